@@ -1,0 +1,1 @@
+"""A browser workbench for the OpenCode coding agent."""

@@ -1,0 +1,3 @@
+from threadrail.cli import main
+
+main()

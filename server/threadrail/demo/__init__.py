@@ -1,0 +1,1 @@
+"""A made-up project with its sessions, for trying Threadrail and for its tests."""

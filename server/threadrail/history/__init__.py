@@ -1,0 +1,1 @@
+"""Reading sessions: the list, the outline, previews and windows."""

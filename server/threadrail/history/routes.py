@@ -1,0 +1,127 @@
+"""The public history API."""
+
+from bisect import bisect_right
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from threadrail.api import Endpoints
+from threadrail.history.catalog import Catalog
+from threadrail.history.outline import Checkpoint, Cursor, OutlineRequest, Outlines
+from threadrail.history.previews import Preview, PreviewRequest, read_previews
+from threadrail.history.scope import SessionRequest, scoped
+from threadrail.history.windows import Target, native_messages, window_at
+from threadrail.model import Branch, Position, Session
+from threadrail.opencode.storage.store import Store
+from threadrail.wire import Identifier, PathText, QueryText, Wire
+from threadrail_web.core import leaf
+
+
+class SessionInfo(Wire):
+    id: str
+    title: str
+    directory: str
+    parent_id: str | None
+    project_id: str
+    workspace_id: str | None
+    created: int
+    updated: int
+    archived: bool
+    cost: float
+    branches: tuple[Branch, ...]
+
+    @classmethod
+    def of(cls, session: Session) -> "SessionInfo":
+        return cls(*(getattr(session, field) for field in cls.__struct_fields__))
+
+
+class SessionQuery(Wire):
+    q: QueryText = ""
+    directory: PathText | None = None
+    parent_id: Identifier | None = None
+    archived: bool | None = None
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+    cursor: Annotated[str, Meta(pattern=r"^-?[0-9]{1,18}:", max_length=300)] | None = None
+
+
+class SessionPage(Wire):
+    sessions: list[SessionInfo]
+    cursor: str | None
+
+
+class OutlineEntry(Wire, omit_defaults=True, gc=False):
+    id: str
+    seq: Position
+    type: str
+    tools: int
+    reasoning: int
+    tool_name: str = ""
+
+
+class OutlinePage(Wire, tag_field="status", tag="outline"):
+    entries: list[OutlineEntry]
+    checkpoints: list[Checkpoint]
+    total: int
+    cursor: Cursor | None
+
+
+class Previews(Wire, tag_field="status", tag="previews"):
+    entries: list[Preview]
+
+
+class WindowRequest(SessionRequest):
+    target: Target
+
+
+class NativeWindow(Wire, tag_field="status", tag="window"):
+    messages: list[dict[str, Any]]
+    older: Target | None
+    newer: Target | None
+    latest: bool
+
+
+def history_endpoints(store: Store, catalog: Catalog, outlines: Outlines) -> Endpoints:
+    endpoints = Endpoints()
+
+    @endpoints.get("/api/sessions")
+    def list_sessions(query: SessionQuery) -> SessionPage:
+        """Sessions, newest first. `q` keeps those whose title has all of its words."""
+        sessions = catalog.listing().titled(query.q)
+        if query.cursor:
+            updated, _, last_id = query.cursor.partition(":")
+            sessions = sessions[bisect_right(sessions, (-int(updated), last_id), key=lambda s: (-s.updated, s.id)) :]
+        directory = query.directory and (query.directory.rstrip("/\\") or query.directory)
+        matching = [
+            session
+            for session in sessions
+            if directory in (None, session.directory)
+            and query.parent_id in (None, session.parent_id)
+            and query.archived in (None, session.archived)
+        ]
+        page = matching[: query.limit]
+        cursor = f"{page[-1].updated}:{page[-1].id}" if len(matching) > query.limit else None
+        return SessionPage([SessionInfo.of(session) for session in page], cursor)
+
+    @endpoints.query("/api/session-history/outline")
+    def outline(request: OutlineRequest) -> OutlinePage:
+        """The structure of a session. Ranges that match a `known` checkpoint come without their entries."""
+        page = outlines.page(request)
+        entries = [
+            OutlineEntry(*fields) for packed in page.leaves for fields in zip(*leaf.columns(packed), strict=True)
+        ]
+        return OutlinePage(entries, page.checkpoints, page.total, page.cursor)
+
+    @endpoints.query("/api/session-history/outlinePreview")
+    def outline_preview(request: PreviewRequest) -> Previews:
+        """Excerpts of a few messages, in the order asked."""
+        with scoped(store, request) as log:
+            return Previews(read_previews(log, request.message_ids))
+
+    @endpoints.query("/api/session-history/window")
+    def window(request: WindowRequest) -> NativeWindow:
+        """Up to 200 messages at any place in a session, as OpenCode's own API gives them."""
+        with scoped(store, request) as log:
+            found = window_at(log, request.target)
+            return NativeWindow(native_messages(log, found.headers), found.older, found.newer, not found.has_newer)
+
+    return endpoints

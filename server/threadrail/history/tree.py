@@ -1,0 +1,50 @@
+"""Lays the sessions out as the rows of the sidebar: by project, children under their parent."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+from threadrail.history.catalog import Listing
+from threadrail.model import Session
+
+SESSIONS_PER_PROJECT = 12  # so that one busy project does not bury the others
+
+
+class Row(NamedTuple):
+    kind: Literal["project", "session", "more"]
+    project: str
+    session: Session | None = None
+    depth: int = 0
+    sessions: int = 0
+
+
+def sidebar_rows(
+    listing: Listing, query: str, *, archived: bool, collapsed: Collection[str], expanded: Collection[str]
+) -> list[Row]:
+    shown = {session.id: session for session in listing.titled(query) if archived or query or not session.archived}
+    projects: defaultdict[str, list[Session]] = defaultdict(list)
+    for session in shown.values():
+        if session.parent_id not in shown or session.parent_id == session.id:
+            projects[session.project_root].append(session)
+
+    def family(root: Session) -> Iterator[Row]:
+        yield Row("session", root.project_root, root)
+        level = 0
+        for child, depth in listing.descendants(root.id) if listing.children(root.id) else ():
+            # Below a hidden child, sessions are roots of their own.
+            if depth <= level + 1:
+                level = depth if child.id in shown else depth - 1
+                if child.id in shown:
+                    yield Row("session", root.project_root, child, depth)
+
+    rows = []
+    for project, roots in projects.items():
+        rows.append(Row("project", project, sessions=len(roots)))
+        if project in collapsed and not query:
+            continue
+        whole = query or len(projects) == 1 or project in expanded
+        for root in roots if whole else roots[:SESSIONS_PER_PROJECT]:
+            rows += family(root)
+        if not whole and len(roots) > SESSIONS_PER_PROJECT:
+            rows.append(Row("more", project, sessions=len(roots)))
+    return rows

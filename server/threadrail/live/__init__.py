@@ -1,0 +1,1 @@
+"""Notices changes, whichever process made them, and tells the open tabs."""

@@ -1,0 +1,38 @@
+"""The one WebSocket of each tab."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+from starlette.routing import WebSocketRoute
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from threadrail.live.hub import Hub, Tab
+from threadrail.wire import Identifier, Wire
+
+
+class Watch(Wire, tag_field="type", tag="watch"):
+    session_id: Identifier | None
+
+
+def live_route(hub: Hub, build: Callable[[], str]) -> WebSocketRoute:
+    async def speak(socket: WebSocket, tab: Tab) -> None:
+        with suppress(WebSocketDisconnect):
+            async for message in tab.outgoing():
+                await socket.send_text(msgspec.json.encode(message).decode())
+
+    async def serve(socket: WebSocket) -> None:
+        await socket.accept()
+        tab = hub.join()
+        tab.post("hello", {"type": "hello", "build": build()})
+        speaking = asyncio.create_task(speak(socket, tab))
+        try:
+            with suppress(msgspec.DecodeError):
+                async for text in socket.iter_text():
+                    hub.watch(tab, msgspec.json.decode(text, type=Watch).session_id)
+        finally:
+            hub.tabs.discard(tab)
+            speaking.cancel()
+
+    return WebSocketRoute("/ui/live", serve)

@@ -1,0 +1,122 @@
+"""Polls the database for changes, and works out what they mean for each session that a tab shows."""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+
+from threadrail.cancellation import in_thread
+from threadrail.errors import Refusal
+from threadrail.live.hub import Hub, Tab
+from threadrail.live.sweep import Baseline
+from threadrail.opencode.storage.store import Store
+
+POLL_SECONDS = 0.1
+MIN_SWEEP_PAUSE_SECONDS = 0.3
+SWEEP_PAUSE_FACTOR = 10  # sweeping takes at most about a tenth of the time, however long the session
+MAX_FOLLOWED = 64
+UNREADABLE = "unreadable"
+
+
+def _new_generation() -> str:
+    return secrets.token_hex(6)
+
+
+@dataclass
+class _Followed:
+    first_version: str
+    version: str = ""
+    generation: str = field(default_factory=_new_generation)
+    baseline: Baseline | None = None
+    swept_version: str = ""
+    sweeper: asyncio.Task[None] | None = None
+
+
+class Watcher:
+    def __init__(self, store: Store, hub: Hub) -> None:
+        self._store = store
+        self._hub = hub
+        self._followed: LRUCache[str, _Followed] = LRUCache(MAX_FOLLOWED)
+        self._newcomers: set[Tab] = set()
+        self._wake = asyncio.Event()
+        hub.on_watch.append(self._on_watch)
+
+    def poke(self) -> None:
+        """Something has probably just been written."""
+        self._wake.set()
+
+    async def run(self) -> None:
+        seen: object = None
+        async with asyncio.TaskGroup() as self._sweepers:
+            while True:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(POLL_SECONDS if self._hub.tabs else None):
+                        await self._wake.wait()
+                self._wake.clear()
+                newcomers, self._newcomers = self._newcomers, set()
+                revision = await asyncio.to_thread(self._revision)
+                changed, seen = revision != seen, revision
+                if changed:
+                    self._hub.broadcast("sessions")
+                for session_id in {tab.session_id for tab in (self._hub.tabs if changed else newcomers)}:
+                    if session_id:
+                        await self._check(session_id, newcomers)
+
+    def _on_watch(self, tab: Tab) -> None:
+        self._newcomers.add(tab)
+        self.poke()
+
+    def _revision(self) -> object:
+        try:
+            return self._store.revision()
+        except Refusal:
+            return UNREADABLE
+
+    def _version(self, session_id: str) -> str:
+        try:
+            revision = self._store.revision()
+            with self._store.open(session_id) as log:
+                return self._store.version(log, revision)
+        except Refusal:
+            return UNREADABLE  # the tab's next read is told why
+
+    async def _check(self, session_id: str, newcomers: set[Tab]) -> None:
+        version = await asyncio.to_thread(self._version, session_id)
+        followed = self._followed.setdefault(session_id, _Followed(version))
+        tabs = self._hub.watching(session_id)
+        changed, followed.version = version != followed.version, version
+        self._tell(tabs if changed else [tab for tab in tabs if tab in newcomers], session_id, followed)
+        if version != followed.swept_version and (followed.sweeper is None or followed.sweeper.done()):
+            followed.sweeper = self._sweepers.create_task(self._sweep(session_id, followed))
+
+    def _tell(self, tabs: list[Tab], session_id: str, followed: _Followed) -> None:
+        news = {"sessionID": session_id, "version": followed.version, "generation": followed.generation}
+        for tab in tabs:
+            tab.post("session", {"type": "session"} | news)
+
+    async def _sweep(self, session_id: str, followed: _Followed) -> None:
+        pause = MIN_SWEEP_PAUSE_SECONDS
+        while (version := followed.version) != followed.swept_version:
+            await asyncio.sleep(pause)  # the tab's own reads come first
+            if not self._hub.watching(session_id):
+                return
+            started = time.monotonic()
+            if not await in_thread(lambda: self._only_tail_changed(session_id, followed)):
+                followed.generation = _new_generation()
+                self._tell(self._hub.watching(session_id), session_id, followed)
+            followed.swept_version = version
+            pause = max(MIN_SWEEP_PAUSE_SECONDS, (time.monotonic() - started) * SWEEP_PAUSE_FACTOR)
+
+    def _only_tail_changed(self, session_id: str, followed: _Followed) -> bool:
+        earlier, followed.baseline = followed.baseline, None
+        with suppress(Refusal):
+            if earlier and earlier.advance():
+                followed.baseline = earlier
+                return True
+            followed.baseline = Baseline(self._store, session_id)
+            # A first baseline vouches for what the tabs have read only if nothing was written in between.
+            return not followed.swept_version and self._version(session_id) == followed.first_version
+        return False

@@ -1,0 +1,158 @@
+"""Sessions, messages and parts, as all code outside `opencode/` sees them."""
+
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from threadrail_web.core.leaf import Position as Position
+from threadrail_web.core.tool_kinds import ToolKind as ToolKind
+
+MAX_MESSAGE_BYTES = 16 << 20
+
+
+class Usage(Struct, frozen=True):
+    cost: float = 0
+    input: int = 0
+    output: int = 0
+    reasoning: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.reasoning + self.cache_read + self.cache_write
+
+
+class ModelChoice(Struct, frozen=True):
+    provider: str
+    model: str
+    variant: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.provider}/{self.model}"
+
+
+class Branch(Struct, frozen=True):
+    """Another continuation of the same session, kept in other tables."""
+
+    id: str
+    label: str
+
+
+class Session(Struct, frozen=True, kw_only=True):
+    id: str
+    stored_id: str  # differs from `id` for a branch
+    tables: str  # where the messages are; only `opencode/` interprets it
+    title: str
+    directory: str
+    project_id: str
+    project_root: str
+    workspace_id: str | None
+    parent_id: str | None
+    fork_of: str | None
+    created: int
+    updated: int
+    archived: bool
+    agent: str | None
+    model: ModelChoice | None
+    cost: float
+    failed: bool
+    undo_message_id: str | None
+    undo_part_id: str | None
+    branches: tuple[Branch, ...] = ()
+
+    @property
+    def undo(self) -> str:
+        """Names the staged-undo boundary; empty if there is none."""
+        return "/".join(filter(None, (self.undo_message_id, self.undo_part_id)))
+
+
+class Header(NamedTuple):
+    """A message without its content. The stamp changes when the content does."""
+
+    id: str
+    position: Position
+    stamp: str
+
+    @property
+    def size(self) -> int:
+        return int(self.stamp.rpartition("-")[2])
+
+
+class Text(Struct, frozen=True, tag=True):
+    text: str
+
+
+class Reasoning(Struct, frozen=True, tag=True):
+    text: str
+
+
+class Attachment(Struct, frozen=True, tag=True):
+    name: str
+    mime: str
+    url: str
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    patch: str
+    additions: int
+    deletions: int
+
+
+class Tool(Struct, frozen=True, tag=True, kw_only=True):
+    call_id: str
+    name: str
+    kind: ToolKind
+    status: Literal["running", "completed", "failed"]
+    input: dict[str, Any]
+    target: str  # what the call is about: a command, a path, a pattern
+    output: str = ""
+    error: str = ""
+    exit_code: int | None = None
+    changes: tuple[FileChange, ...] = ()
+    child_id: str | None = None
+    answers: tuple[str, ...] = ()
+
+
+NoticeKind = Literal["context", "compaction", "switch", "done", "stopped", "error", "unknown", "oversized"]
+
+
+class Notice(Struct, frozen=True, tag=True):
+    """Anything in a transcript that neither the user nor the model said."""
+
+    kind: NoticeKind
+    title: str
+    text: str = ""
+
+
+class ReportNotice(Struct, frozen=True, tag=True):
+    """A child's report, as it was delivered to its parent."""
+
+    report_id: str
+    child_id: str
+    title: str
+    status: str
+    text: str
+
+
+Part = Text | Reasoning | Attachment | Tool | Notice | ReportNotice
+
+
+class Message(Struct, frozen=True, kw_only=True):
+    header: Header
+    role: Literal["user", "assistant", "system"]
+    parts: list[Part]
+    created: int = 0
+    finished: bool = True
+    agent: str | None = None
+    model: ModelChoice | None = None
+    usage: Usage | None = None
+
+    @property
+    def id(self) -> str:
+        return self.header.id
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text) and part.text)

@@ -1,0 +1,1 @@
+"""Reads OpenCode's database, of either generation. Nothing here writes to it."""

@@ -1,0 +1,176 @@
+"""What the rows of `message` and `part` mean."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from threadrail.model import Attachment, Header, Message, ModelChoice, Notice, Part, Reasoning, Text
+from threadrail.opencode.storage.decoding import Metadata, Times, Tokens, decode, delivered_report, unknown, usage
+from threadrail.opencode.storage.tools import ToolMetadata, read_tool, step_mark
+from threadrail_web.core.leaf import Mark
+
+_ABORTED = "MessageAbortedError"
+_BOOKKEEPING = frozenset({"step-start", "step-finish", "snapshot", "patch", "agent"})
+
+
+class _ErrorData(Struct):
+    message: str = ""
+
+
+class _Error(Struct):
+    name: str = ""
+    data: _ErrorData | None = None
+
+    @property
+    def text(self) -> str:
+        return (self.data and self.data.message) or self.name
+
+
+class _Info(Struct):
+    role: str = ""
+    time: Times | None = None
+    agent: str | None = None
+    provider: str = msgspec.field(name="providerID", default="")
+    model: str = msgspec.field(name="modelID", default="")
+    variant: str | None = None
+    cost: float | None = None
+    tokens: Tokens | None = None
+    error: _Error | None = None
+
+
+class _File(Struct):
+    mime: str = "application/octet-stream"
+    filename: str = ""
+    url: str = ""
+
+    def attachment(self) -> Attachment:
+        return Attachment(self.filename or "attachment", self.mime, self.url)
+
+
+class _ToolState(Struct):
+    status: str = ""
+    input: Any = None
+    output: str = ""
+    error: str = ""
+    metadata: ToolMetadata | None = None
+    attachments: list[_File] = []
+
+
+class _Part(_File):
+    type: str = ""
+    text: str = ""
+    synthetic: bool = False
+    metadata: Metadata | None = None
+    tool: str = ""
+    call_id: str = msgspec.field(name="callID", default="")
+    state: _ToolState | None = None
+    agent: str = ""
+    prompt: str = ""
+    error: _Error | None = None
+
+
+_INFO, _PART = Decoder(_Info), Decoder(_Part)
+
+
+def message(header: Header, created: int, data: bytes | None, part_rows: list[tuple[str, bytes]]) -> Message:
+    """`data` is None where it is over the budget, which only a prompt's row gets."""
+    info = _Info("user") if data is None else decode(_INFO, data)
+    parts = [part for _, stored in part_rows for part in _content(stored)]
+    if info is None or info.role not in ("user", "assistant"):
+        title = f"Unknown message role: {info.role}" if info else "Unreadable message"
+        return Message(header=header, role="system", parts=[unknown(title, data), *parts], created=created)
+    if info.role == "user":
+        spoken = any(isinstance(part, Text | Attachment) for part in parts)
+        return Message(
+            header=header, role="user" if spoken else "system", parts=parts, created=created, agent=info.agent
+        )
+    if info.agent == "compaction":
+        parts = [Notice("context", "Summary", part.text) if isinstance(part, Text) else part for part in parts]
+    if error := info.error:
+        parts.append(
+            Notice("stopped", "Stopped") if error.name == _ABORTED else Notice("error", "The run failed", error.text)
+        )
+    return Message(
+        header=header,
+        role="assistant",
+        parts=parts,
+        created=created,
+        finished=bool(info.time and info.time.completed),
+        agent=info.agent,
+        model=ModelChoice(info.provider, info.model, info.variant),
+        usage=usage(info.cost, info.tokens),
+    )
+
+
+def _content(stored: bytes) -> Iterator[Part]:
+    match part := decode(_PART, stored):
+        case None:
+            yield unknown("Unreadable part", stored)
+        case _Part(type="text", synthetic=True):
+            yield delivered_report(part.metadata, part.text) or Notice("context", "Added context", part.text)
+        case _Part(type="text"):
+            yield Text(part.text)
+        case _Part(type="reasoning"):
+            yield Reasoning(part.text)
+        case _Part(type="tool", state=_ToolState() as state):
+            yield read_tool(
+                part.call_id, part.tool, state.status, state.input, state.output, state.error, state.metadata
+            )
+            yield from (file.attachment() for file in state.attachments)
+        case _Part(type="file"):
+            yield part.attachment()
+        case _Part(type="compaction"):
+            yield Notice("compaction", "Context compacted")
+        case _Part(type="subtask"):
+            yield Notice("context", f"Task for {part.agent}", part.prompt)
+        case _Part(type="retry"):
+            yield Notice("context", "Retried", part.error.text if part.error else "")
+        case _ if part.type not in _BOOKKEEPING:
+            yield unknown(f"Unknown part type: {part.type}", stored)
+
+
+class _StateHead(Struct, gc=False):
+    status: str = ""
+
+
+class PartHead(Struct, gc=False):
+    """What the outline needs. The decoder steps over all other fields without building them."""
+
+    type: str = ""
+    tool: str = ""
+    synthetic: bool = False
+    state: _StateHead | None = None
+    metadata: Metadata | None = None
+
+
+class _InfoHead(Struct, gc=False):
+    role: str = "unknown"
+    error: _Error | None = None
+
+
+_INFO_HEAD, _PART_HEAD = Decoder(_InfoHead), Decoder(PartHead)
+
+
+def part_head(data: bytes | None) -> PartHead:
+    return decode(_PART_HEAD, data) or PartHead()
+
+
+def entry(key: str, position: str, data: bytes | None, parts: list[PartHead]) -> tuple[Any, ...]:
+    info = _InfoHead("user") if data is None else decode(_INFO_HEAD, data) or _InfoHead()
+    tools = [part for part in parts if part.type == "tool"]
+    names = [part.tool for part in tools]
+    if info.role == "assistant":
+        tool_failed = any(part.state and part.state.status == "error" for part in tools)
+        mark = step_mark(names, tool_failed, info.error is not None and info.error.name != _ABORTED)
+    elif any(part.type == "compaction" for part in parts):
+        mark = Mark.COMPACTION
+    elif any(part.metadata and part.metadata.report for part in parts):
+        mark = Mark.REPORT
+    else:
+        spoken = info.role == "user" and not all(part.synthetic for part in parts)
+        mark = Mark.PROMPT if spoken else Mark.NOTICE
+    reasoning = sum(part.type == "reasoning" for part in parts)
+    return mark, key, position, info.role, len(names), reasoning, names[0] if names else ""

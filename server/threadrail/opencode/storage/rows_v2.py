@@ -1,0 +1,209 @@
+"""What the rows of `session_message` and `session_part` mean."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from threadrail.model import Attachment, Header, Message, ModelChoice, Notice, Part, Reasoning, Text
+from threadrail.opencode.storage.decoding import Metadata, Times, Tokens, decode, delivered_report, unknown, usage
+from threadrail.opencode.storage.tools import ToolMetadata, read_tool, step_mark
+from threadrail_web.core.leaf import Mark
+
+
+class _Error(Struct):
+    type: str = ""
+    message: str = ""
+
+
+class _File(Struct):
+    type: str = "file"
+    text: str = ""
+    mime: str = "application/octet-stream"
+    name: str = ""
+    uri: str = ""
+    data: str = ""
+
+    def attachment(self) -> Attachment:
+        return Attachment(self.name or "attachment", self.mime, self.uri or f"data:{self.mime};base64,{self.data}")
+
+
+class _ToolState(Struct):
+    status: str = ""
+    input: Any = None
+    content: list[_File] = []
+    error: _Error | None = None
+    metadata: ToolMetadata | None = None
+
+
+class _Part(Struct):
+    type: str
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    state: _ToolState | None = None
+
+
+class StoredModel(Struct):
+    id: str = ""
+    provider: str = msgspec.field(name="providerID", default="")
+    variant: str | None = None
+
+    def choice(self) -> ModelChoice:
+        return ModelChoice(self.provider, self.id, None if self.variant == "default" else self.variant)
+
+
+class _Location(Struct):
+    directory: str = ""
+
+
+class _ShellOutput(Struct):
+    output: str = ""
+
+
+class _Row(Struct):
+    """The fields of every message type; each type has a few of them."""
+
+    time: Times | None = None
+    metadata: Metadata | None = None
+    text: str = ""
+    files: list[_File] = []
+    content: list[Raw] = []
+    agent: str | None = None
+    model: StoredModel | None = None
+    cost: float | None = None
+    tokens: Tokens | None = None
+    error: _Error | None = None
+    outcome: str = ""
+    status: str = ""
+    description: str = ""
+    summary: str = ""
+    name: str = ""
+    command: str = ""
+    exit: Any = None
+    output: _ShellOutput | str | None = None
+    location: _Location | None = None
+
+
+_ROW, _PART = Decoder(_Row), Decoder(_Part)
+
+
+def message(header: Header, kind: str, data: bytes, part_rows: Sequence[bytes]) -> Message:
+    row = decode(_ROW, data)
+    if row is None:
+        return Message(header=header, role="system", parts=[unknown(f"Unreadable {kind} message", data)])
+    time = row.time or Times()
+    parts: list[Part]
+    if kind == "user":
+        parts = [Text(row.text), *(file.attachment() for file in row.files)]
+    elif kind == "assistant":
+        parts = [part for stored in part_rows or row.content for part in _content(stored)]
+    else:
+        parts = [_event(kind, row) or unknown(f"Unknown message type: {kind}", data)]
+    if row.error and kind in ("assistant", "compaction"):
+        parts.append(Notice("stopped", "Stopped") if row.error.type == "aborted" else _failure(row.error))
+    return Message(
+        header=header,
+        role="user" if kind == "user" else "assistant" if kind == "assistant" else "system",
+        parts=parts,
+        created=int(time.created),
+        finished=time.completed is not None if kind == "assistant" else row.status != "running",
+        agent=row.agent,
+        model=row.model.choice() if row.model else None,
+        usage=usage(row.cost, row.tokens),
+    )
+
+
+def _content(stored: bytes | Raw) -> Iterator[Part]:
+    match decode(_PART, stored):
+        case _Part(type="text", text=text):
+            yield Text(text)
+        case _Part(type="reasoning", text=text):
+            yield Reasoning(text)
+        case _Part(type="tool", id=call_id, name=name, state=_ToolState() as state):
+            output = "\n".join(item.text for item in state.content if item.type == "text")
+            error = state.error.message if state.error else ""
+            yield read_tool(call_id, name, state.status, state.input, output, error, state.metadata)
+            yield from (item.attachment() for item in state.content if item.type == "file")
+        case part:
+            yield unknown(f"Unknown part type: {part.type}" if part else "Unreadable part", stored)
+
+
+def _failure(error: _Error | None) -> Notice:
+    return Notice("error", "The run failed", error.message if error else "")
+
+
+def _event(kind: str, row: _Row) -> Part | None:
+    match kind:
+        case "idle" if row.outcome == "failed":
+            return _failure(row.error)
+        case "idle":
+            return Notice("stopped", "Run stopped") if row.outcome == "interrupted" else Notice("done", "Done")
+        case "synthetic" | "system":
+            title = row.description or ("Added context" if kind == "synthetic" else "System message")
+            return delivered_report(row.metadata, row.text) or Notice("context", title, row.text)
+        case "skill":
+            return Notice("context", f"Skill: {row.name}", row.text)
+        case "compaction":
+            return Notice("compaction", "Compacting…" if row.status == "running" else "Context compacted", row.summary)
+        case "shell":
+            output = row.output.output if isinstance(row.output, _ShellOutput) else row.output or ""
+            status = "running" if row.status == "running" else "completed"
+            return read_tool("", "shell", status, {"command": row.command}, output, "", ToolMetadata(exit=row.exit))
+        case "agent-switched":
+            return Notice("switch", f"Agent changed to {row.agent}")
+        case "model-switched" if row.model:
+            return Notice("switch", f"Model changed to {row.model.choice()}")
+        case "location-switched" if row.location:
+            return Notice("switch", f"Moved to {row.location.directory}")
+    return None
+
+
+class _StateHead(Struct, gc=False):
+    status: str = ""
+
+
+class PartHead(Struct, gc=False):
+    type: str = ""
+    name: str = ""
+    state: _StateHead | None = None
+
+
+class _ErrorHead(Struct, gc=False):
+    type: str = ""
+
+
+class _RowHead(Struct, gc=False):
+    """What the outline needs. The decoder steps over all other fields without building them."""
+
+    content: list[PartHead] = []
+    error: _ErrorHead | None = None
+    outcome: str = ""
+    metadata: Metadata | None = None
+
+
+_ROW_HEAD, _PART_HEAD = Decoder(_RowHead), Decoder(PartHead)
+_MARKS = {"user": Mark.PROMPT, "compaction": Mark.COMPACTION, "idle": Mark.IDLE}
+
+
+def part_head(data: bytes | None) -> PartHead:
+    return decode(_PART_HEAD, data) or PartHead()
+
+
+def entry(key: str, seq: int, kind: str, data: bytes | None, part_rows: list[PartHead] | None) -> tuple[Any, ...]:
+    row = decode(_ROW_HEAD, data) or _RowHead()
+    if kind != "assistant":
+        report = row.metadata and row.metadata.report
+        mark = Mark.ERROR if row.outcome == "failed" else Mark.REPORT if report else _MARKS.get(kind, Mark.NOTICE)
+        return mark, key, seq, kind, 0, 0, ""
+    names, reasoning, tool_failed = [], 0, False
+    for part in part_rows or row.content:
+        if part.type == "tool":
+            names.append(part.name)
+            tool_failed |= part.state is not None and part.state.status == "error"
+        elif part.type == "reasoning":
+            reasoning += 1
+    mark = step_mark(names, tool_failed, row.error is not None and row.error.type != "aborted")
+    return mark, key, seq, kind, len(names), reasoning, names[0] if names else ""

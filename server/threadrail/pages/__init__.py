@@ -1,0 +1,1 @@
+"""The pages, and the private routes through which the frontend gets HTML and packed outlines."""

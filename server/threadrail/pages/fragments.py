@@ -1,0 +1,139 @@
+"""The frontend's private encodings of the history services."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Meta
+from starlette.responses import HTMLResponse, Response
+
+from threadrail.api import Endpoints
+from threadrail.errors import Refusal
+from threadrail.history.catalog import Catalog
+from threadrail.history.outline import OutlineRequest, Outlines
+from threadrail.history.scope import SessionRequest, scoped
+from threadrail.history.tree import sidebar_rows
+from threadrail.history.windows import Target, anchor, window_at, window_between
+from threadrail.model import Attachment, Part, Position
+from threadrail.opencode.storage.store import Store
+from threadrail.pages.views import RenderedWindow, render_window
+from threadrail.render.formats import segment
+from threadrail.render.templating import macros, render
+from threadrail.wire import Identifier, QueryText, Wire
+from threadrail_web.core.windows import MAX_RESIDENT
+
+INLINE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif"})
+
+
+class Span(Wire):
+    first: Position | None
+    last: Position | None
+    stamps: dict[str, str]
+
+
+class WindowRequest(SessionRequest):
+    target: Target | None = None
+    span: Span | None = None
+
+
+class SidebarRequest(Wire):
+    q: QueryText = ""
+    offset: Annotated[int, Meta(ge=0)] = 0
+    limit: Annotated[int, Meta(ge=1, le=200)] = 80
+    archived: bool = False
+    collapsed: frozenset[str] = frozenset()
+    expanded: frozenset[str] = frozenset()
+    pinned: frozenset[str] = frozenset()
+
+
+class SidebarSlab(Wire):
+    html: str
+    total: int
+
+
+class MessageAddress(Wire):
+    session_id: Identifier
+    message_id: Identifier
+
+
+class PartAddress(MessageAddress):
+    index: Annotated[int, Meta(ge=0)]
+
+
+def download(content: bytes, name: str, media_type: str) -> Response:
+    """Only raster images open in the browser, and nothing that is served this way can run a script."""
+    inline = media_type in INLINE_TYPES
+    headers = {
+        "content-disposition": f"{'inline' if inline else 'attachment'}; filename*=UTF-8''{quote(name[:200], safe='')}",
+        "content-security-policy": "sandbox; default-src 'none'",
+    }
+    return Response(content, headers=headers, media_type=media_type if inline else "application/octet-stream")
+
+
+def fragment_endpoints(store: Store, catalog: Catalog, outlines: Outlines) -> Endpoints:
+    endpoints = Endpoints()
+
+    def read_part(address: PartAddress) -> Part:
+        with store.open(address.session_id) as log:
+            parts = log.message(anchor(log, address.message_id)).parts
+        if address.index >= len(parts):
+            raise Refusal("not_found", "That part is no longer in the message.")
+        return parts[address.index]
+
+    @endpoints.query("/ui/sessions")
+    def sidebar(request: SidebarRequest) -> SidebarSlab:
+        rows = sidebar_rows(
+            catalog.listing(),
+            request.q,
+            archived=request.archived,
+            collapsed=request.collapsed,
+            expanded=request.expanded,
+        )
+        slab = rows[request.offset : request.offset + request.limit]
+        html = render(
+            "session_rows.html", rows=slab, collapsed=request.collapsed, query=request.q, total_rows=len(rows)
+        )
+        return SidebarSlab(html, len(rows))
+
+    @endpoints.query("/ui/window")
+    def window(request: WindowRequest) -> RenderedWindow:
+        revision, span = store.revision(), request.span
+        with scoped(store, request) as log:
+            found = (
+                window_between(log, span.first, span.last, MAX_RESIDENT)
+                if span
+                else window_at(log, request.target or Target("latest"))
+            )
+            return render_window(log, found, store.version(log, revision), span.stamps if span else {})
+
+    @endpoints.query("/ui/outline")
+    def outline(request: OutlineRequest) -> Response:
+        page = outlines.page(request)
+        sizes = [len(packed) for packed in page.leaves]
+        head = {"checkpoints": page.checkpoints, "leafBytes": sizes, "cursor": page.cursor, "version": page.version}
+        return Response(
+            b"".join([msgspec.json.encode(head), b"\n", *page.leaves]), media_type="application/octet-stream"
+        )
+
+    @endpoints.get("/ui/s/{sessionID}/m/{messageID}/parts/{index}")
+    def part_body(address: PartAddress) -> Response:
+        part = read_part(address)
+        if isinstance(part, Attachment):
+            raise Refusal("not_found", "That part has no text.")
+        whole = f"/ui/s/{segment(address.session_id)}/m/{segment(address.message_id)}/download"
+        return HTMLResponse(macros("bodies.html").body(part, whole))
+
+    @endpoints.get("/ui/s/{sessionID}/m/{messageID}/attachments/{index}")
+    def attachment(address: PartAddress) -> Response:
+        part = read_part(address)
+        if not isinstance(part, Attachment):
+            raise Refusal("not_found", "That part is not an attachment.")
+        return download(store.content(part), part.name, part.mime)
+
+    @endpoints.get("/ui/s/{sessionID}/m/{messageID}/download")
+    def whole_message(address: MessageAddress) -> Response:
+        with store.open(address.session_id) as log:
+            native = log.native(anchor(log, address.message_id))
+        return download(msgspec.json.encode(native), f"{address.message_id}.json", "application/json")
+
+    return endpoints

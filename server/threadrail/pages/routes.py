@@ -1,0 +1,78 @@
+"""The pages. Each is readable as it arrives, before Python has started in the browser."""
+
+from collections.abc import Callable
+
+import msgspec
+from markupsafe import Markup
+from starlette.responses import Response
+
+from threadrail.api import STATUS, Endpoints
+from threadrail.errors import Refusal
+from threadrail.history.catalog import Catalog
+from threadrail.history.tree import sidebar_rows
+from threadrail.history.windows import last_messages, window_around
+from threadrail.opencode.storage.store import Store
+from threadrail.pages.assets import Assets
+from threadrail.pages.views import RenderedWindow, render_window
+from threadrail.render.templating import page_response
+from threadrail.wire import Identifier, Wire
+
+FIRST_SCREEN_MESSAGES = 36  # enough to fill a tall screen with one-line tool calls
+FIRST_SCREEN_SESSIONS = 30
+
+
+class SessionPage(Wire):
+    session_id: Identifier
+    message_id: Identifier | None = None
+
+
+def page_endpoints(store: Store, catalog: Catalog, assets: Assets, *, demo: bool, read_only: bool) -> Endpoints:
+    endpoints = Endpoints()
+
+    def page(read: Callable[[list[Refusal]], tuple[RenderedWindow | None, bool]]) -> Response:
+        problems: list[Refusal] = []
+        window, from_end, rows = None, False, []
+        try:
+            rows = sidebar_rows(catalog.listing(), "", archived=False, collapsed=(), expanded=())
+            window, from_end = read(problems)
+        except Refusal as refusal:
+            problems.append(refusal)
+        build = assets.build
+        bare = window and msgspec.structs.replace(window, rows=[(*row[:3], "") for row in window.rows])
+        state = {"build": build, "boot": assets.boot(build)._asdict(), "window": msgspec.to_builtins(bare)}
+        return page_response(
+            "workspace.html",
+            status=STATUS[problems[0].reason] if problems else 200,
+            state=state,
+            session=window and window.session,
+            messages=Markup("".join(row[3] for row in window.rows) if window else ""),
+            from_end=from_end,
+            rows=rows[:FIRST_SCREEN_SESSIONS],
+            total_rows=len(rows),
+            problem=problems[0] if problems else None,
+            demo=demo,
+            read_only=read_only,
+        )
+
+    @endpoints.get("/")
+    def home() -> Response:
+        return page(lambda _: (None, False))
+
+    @endpoints.get("/s/{sessionID}")
+    @endpoints.get("/s/{sessionID}/m/{messageID}")
+    def session(request: SessionPage) -> Response:
+        def read(problems: list[Refusal]) -> tuple[RenderedWindow, bool]:
+            revision = store.revision()
+            with store.open(request.session_id) as log:
+                window = None
+                try:
+                    if request.message_id:
+                        window = window_around(log, request.message_id, 0, FIRST_SCREEN_MESSAGES)
+                except Refusal as missing:
+                    problems.append(missing)
+                shown = window or last_messages(log, FIRST_SCREEN_MESSAGES)
+                return render_window(log, shown, store.version(log, revision), {}), window is None
+
+        return page(read)
+
+    return endpoints

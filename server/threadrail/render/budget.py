@@ -1,0 +1,22 @@
+"""Bounds the time that one piece of hostile or pathological text can take."""
+
+import time
+
+RENDER_SECONDS = 0.25
+
+
+class OverBudget(Exception):
+    pass
+
+
+class Budget:
+    """Counts this thread's processor time, so that a busy machine renders the same as an idle one."""
+
+    def __init__(self) -> None:
+        self._deadline = time.thread_time() + RENDER_SECONDS
+        self._calls = 0
+
+    def check(self) -> None:
+        self._calls += 1
+        if self._calls % 16 == 0 and time.thread_time() > self._deadline:
+            raise OverBudget

@@ -1,0 +1,57 @@
+"""Numbers, times and paths as people read them."""
+
+import time
+from pathlib import Path, PurePath
+from urllib.parse import quote
+
+_YEAR_9999_SECONDS = 253_402_000_000
+_AGES = ((365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60, "m"))
+
+
+def moment(milliseconds: int, pattern: str = "%d %b %Y, %H:%M") -> str:
+    seconds = milliseconds / 1000
+    return time.strftime(pattern, time.localtime(seconds)).lstrip("0") if 0 < seconds < _YEAR_9999_SECONDS else ""
+
+
+def age(milliseconds: int) -> str:
+    seconds = time.time() - milliseconds / 1000
+    return next((f"{int(seconds // unit)}{suffix}" for unit, suffix in _AGES if seconds >= unit), "now")
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:,.2f}" if dollars == 0 or dollars >= 0.01 else "<$0.01"
+
+
+def compact(count: float) -> str:
+    for unit, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= unit * 0.9995:
+            return f"{count / unit:.3g}{suffix}"
+    return f"{count:.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def relative(path: str, folder: str) -> str:
+    return path[len(folder) + 1 :] if path.startswith((f"{folder}/", f"{folder}\\")) else path
+
+
+def from_home(path: str) -> str:
+    inside = relative(path, str(Path.home()))
+    return path if inside == path else f"~/{inside}"
+
+
+def short_path(path: str) -> str:
+    """A path's end says more than its start."""
+    parts = PurePath(from_home(path)).parts
+    return from_home(path) if len(parts) <= 3 else str(PurePath("…", *parts[-2:]))
+
+
+def basename(path: str) -> str:
+    return PurePath(path).name or path
+
+
+def segment(identifier: str) -> str:
+    """An ID as one segment of a URL."""
+    return quote(identifier, safe="")

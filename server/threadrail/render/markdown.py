@@ -1,0 +1,111 @@
+"""Markdown as models write it. Raw HTML stays text, and nothing is ever fetched."""
+
+import re
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from cachetools import LRUCache, cached
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup
+from mdit_py_plugins.tasklists import tasklists_plugin
+
+from threadrail.render import code
+from threadrail.render.budget import Budget, OverBudget
+
+MAX_MARKDOWN_CHARS = 200_000
+CACHE_CHARS = 3_000_000
+
+_LIVE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_PROSE_BLOCKS = ("paragraph", "heading", "bullet_list", "ordered_list", "blockquote", "table", "th", "td")
+_CODE_BLOCK = Markup(
+    '<div class="code" dir="ltr"><button class="copy" type="button" data-action="copy-code">Copy</button>'
+    '<pre tabindex="0"><code>{}</code></pre></div>'
+)
+
+Environment = dict[str, Any]
+
+
+@cached(LRUCache(CACHE_CHARS, lambda html: len(html) + 200), lock=threading.Lock())
+def render_markdown(text: str, *, highlight: bool = True, keep_breaks: bool = False) -> Markup:
+    """Text past a bound of size or time is shown plain."""
+    if len(text) <= MAX_MARKDOWN_CHARS:
+        try:
+            # Looking for bare links doubles the time of parsing, and none can lack these characters.
+            parser = _parser(linkify="://" in text, breaks=keep_breaks)
+            return Markup(parser.render(text, {"budget": Budget(), "highlight": highlight}))
+        except (OverBudget, RecursionError):
+            pass
+    return Markup('<p class="plain" dir="auto">{}</p>').format(text)
+
+
+def parse_blocks(text: str) -> list[Token]:
+    """The block structure alone, for callers that need to know where fences are."""
+    return _block_parser().parse(text)
+
+
+@cache
+def _block_parser() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+
+
+@cache
+def _parser(*, linkify: bool, breaks: bool) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False, "linkify": linkify, "breaks": breaks})
+    parser.enable(["table", "strikethrough"]).use(tasklists_plugin)
+    if linkify and parser.linkify:
+        parser.enable("linkify")
+        parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # or main.py would be a Paraguayan site
+    parser.block.ruler.before("table", "budget", _check_budget)
+    parser.inline.ruler.after("text", "budget", _check_budget)
+    rules: dict[str, Any] = {"fence": _code, "code_block": _code, "link_open": _link, "image": _image}
+    rules |= {f"{block}_open": _directed for block in _PROSE_BLOCKS} | {"table_close": _table_close}
+    for name, rule in rules.items():
+        parser.add_render_rule(name, rule)
+    return parser
+
+
+def _check_budget(state: Any, *_: object) -> bool:
+    state.env["budget"].check()
+    return False
+
+
+def _directed(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Environment) -> str:
+    token = tokens[index]
+    token.attrs["dir"] = "auto"
+    if token.type in ("th_open", "td_open"):
+        # A cell takes its table's direction, which a cell with one of its own would give no text to decide by.
+        del token.attrs["dir"]
+    if alignment := token.attrs.pop("style", None):  # the page allows no inline style
+        token.attrs["class"] = str(alignment).replace("text-align:", "align-")
+    wrapper = '<div class="table" tabindex="0">' if token.type == "table_open" else ""
+    return wrapper + renderer.renderToken(tokens, index, options, env)
+
+
+def _table_close(*_: object) -> str:
+    return "</table></div>"
+
+
+def _code(_: RendererHTML, tokens: Sequence[Token], index: int, __: Any, env: Environment) -> str:
+    token = tokens[index]
+    language = next(iter(token.info.split()), "") if env["highlight"] else ""
+    return str(_CODE_BLOCK.format(code.highlight(token.content.removesuffix("\n"), language, env["budget"])))
+
+
+def _link(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
+    return _anchor(str(tokens[index].attrs["href"]))
+
+
+def _image(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
+    token = tokens[index]
+    return f"{_anchor(str(token.attrs['src']))}{Markup.escape(token.content or 'image')}</a>"
+
+
+def _anchor(url: str) -> str:
+    """A relative link would point into Threadrail itself, so it only shows its target."""
+    if _LIVE_LINK.match(url):
+        return str(Markup('<a href="{}" target="_blank" rel="noopener noreferrer">').format(url))
+    return str(Markup('<a title="{}">').format(url[:200]))

@@ -1,0 +1,73 @@
+"""The template environment, with escaping on."""
+
+import zlib
+from functools import cache
+from typing import Any
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.responses import HTMLResponse
+
+from threadrail.model import Part
+from threadrail.render import cards, code, formats
+from threadrail.render.diff import diff_blocks
+from threadrail.render.markdown import render_markdown
+
+INLINE_TEXT_CHARS = 64_000  # a window sends no more of one text until it is opened
+MAX_SHOWN_CHARS = 200_000
+
+_FILTERS = (
+    formats.age,
+    formats.basename,
+    formats.compact,
+    formats.counted,
+    formats.from_home,
+    formats.moment,
+    formats.money,
+    formats.relative,
+    formats.segment,
+    formats.short_path,
+    cards.numbered_source,
+    cards.pretty_json,
+    cards.records,
+    cards.tool_line,
+    code.highlight,
+    code.language_of,
+    code.strip_terminal_codes,
+    diff_blocks,
+)
+
+
+def _revision(part: Part) -> str:
+    """Lets the browser keep the elements of parts that have not changed."""
+    return format(zlib.crc32(msgspec.msgpack.encode(part)), "x")
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=PackageLoader("threadrail.render"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.filters |= {function.__name__: function for function in _FILTERS}
+    jinja.filters |= {"markdown": render_markdown, "revision": _revision, "kind": lambda part: type(part).__name__}
+    jinja.globals |= {"INLINE_TEXT_CHARS": INLINE_TEXT_CHARS, "MAX_SHOWN_CHARS": MAX_SHOWN_CHARS}
+    return jinja
+
+
+def render(template: str, /, **context: Any) -> str:
+    return environment().get_template(template).render(context)
+
+
+@cache
+def macros(template: str) -> Any:
+    """A template's macros, as functions."""
+    return environment().get_template(template).module
+
+
+def page_response(template: str, /, *, status: int = 200, **context: Any) -> HTMLResponse:
+    return HTMLResponse(render(template, **context), status)

@@ -1,0 +1,78 @@
+"""Runs the server: one per database, on a port that is known before anything is printed."""
+
+import errno
+import gc
+import logging
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable
+from urllib.parse import quote
+
+import uvicorn
+from starlette.applications import Starlette
+
+from threadrail.errors import Refusal
+
+DEFAULT_PORT = 4747
+PORTS_TRIED = 20
+SHUTDOWN_SECONDS = 3
+MAX_SOCKET_MESSAGE_BYTES = 4096
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """Without a port, the first free one from the default on."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for candidate in range(DEFAULT_PORT, DEFAULT_PORT + PORTS_TRIED) if port is None else [port]:
+        try:
+            listener = socket.create_server((host, candidate), family=family)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise Refusal("unavailable", f"Cannot listen on {host}:{candidate}: {error.strerror}.") from None
+        else:
+            # Connections inherit this. Without it, a small answer can wait 40 ms for an acknowledgement.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+    raise Refusal("unavailable", f"Port {port or DEFAULT_PORT} is in use. Choose another with --port.")
+
+
+def local_origin(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+
+
+def sign_in_url(origin: str, token: str) -> str:
+    return f"{origin.rstrip('/')}/?token={quote(token, safe='')}"
+
+
+def open_browser(url: str) -> None:
+    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, started: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._started = started
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        gc.freeze()  # what start-up made stays for good, and need not be traced again
+        self._started()
+
+
+def serve(app: Starlette, listener: socket.socket, started: Callable[[], None]) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,  # a sign-in URL holds the token
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=300,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        ws="websockets-sansio",
+        ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
+        ws_per_message_deflate=False,
+    )
+    _Server(config, started).run([listener])

@@ -1,0 +1,75 @@
+"""What was asked for on the command line, and where Threadrail's own files are."""
+
+import hashlib
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+APP_NAME = "threadrail"
+
+
+@dataclass(frozen=True)
+class Folders:
+    """One pair for each OpenCode database. Only their owner can enter them."""
+
+    data: Path
+    cache: Path
+
+    @classmethod
+    def of(cls, database: Path, data_dir: Path | None) -> "Folders":
+        if data_dir:
+            return cls(data_dir, data_dir)
+        key = hashlib.sha256(os.fsencode(database.resolve())).hexdigest()[:16]
+        return cls(
+            platformdirs.user_data_path(APP_NAME, False) / key, platformdirs.user_cache_path(APP_NAME, False) / key
+        )
+
+    def create(self) -> None:
+        for folder in (self.data, self.cache):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+
+    @property
+    def state(self) -> Path:
+        return self.data / "state.db"
+
+    @property
+    def index(self) -> Path:
+        return self.cache / "index.db"
+
+    @property
+    def lock(self) -> Path:
+        return self.data / "server.lock"
+
+    @property
+    def address(self) -> Path:
+        """Holds the running server's URL, with its token."""
+        return self.data / "server.url"
+
+    def token(self) -> str:
+        """Made once and kept, so that a browser stays signed in."""
+        path = self.data / "token"
+        if not path.exists():
+            write_private(path, secrets.token_urlsafe(32))
+        return path.read_text().strip()
+
+
+def write_private(path: Path, text: str) -> None:
+    """Whole or not at all, and for the owner's eyes alone."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.touch(0o600)
+    draft.write_text(text, "utf-8")
+    draft.replace(path)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Settings:
+    database: Path
+    folders: Folders
+    token: str
+    host: str = "127.0.0.1"
+    public_url: str | None = None
+    read_only: bool = False
+    demo: bool = False

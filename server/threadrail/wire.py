@@ -1,0 +1,19 @@
+"""The base of the types that cross HTTP, and the limits that they share."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Identifier = Annotated[str, Meta(min_length=1, max_length=256)]
+PathText = Annotated[str, Meta(min_length=1, max_length=4096)]
+QueryText = Annotated[str, Meta(max_length=2000)]
+
+
+def _wire_name(field: str) -> str:
+    """session_id is sessionID, as in OpenCode's own API."""
+    first, *rest = field.split("_")
+    return first + "".join({"id": "ID", "ids": "IDs"}.get(word, word.title()) for word in rest)
+
+
+class Wire(Struct, rename=_wire_name):
+    pass

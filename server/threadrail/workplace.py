@@ -1,0 +1,43 @@
+"""Decides which database a command works on."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from threadrail.opencode import discovery
+from threadrail.opencode.storage.store import Store
+from threadrail.settings import APP_NAME, Folders
+
+
+@dataclass(frozen=True)
+class Workplace:
+    database: Path
+    folders: Folders
+    demo_home: Path | None = None
+    discovered: bool = False
+
+    @classmethod
+    def choose(cls, database: Path | None, data_dir: Path | None, demo: bool) -> "Workplace":
+        """The named file, else OpenCode's own, else the demo."""
+        if database and not demo:
+            database = database.expanduser().absolute()
+            return cls(database, Folders.of(database, data_dir))
+        found = discovery.database_candidates(os.environ)[0]
+        if not demo and (found.exists() or shutil.which("opencode") or "OPENCODE_DB" in os.environ):
+            return cls(found, Folders.of(found, data_dir), discovered=True)
+        home = (data_dir or platformdirs.user_data_path(APP_NAME, False)).absolute() / "demo"
+        database = discovery.database_candidates({"HOME": str(home)})[0]
+        return cls(database, Folders.of(database, data_dir), demo_home=home)
+
+    def open(self) -> Store:
+        """Fails at once, with the cause, if the file cannot be read."""
+        if self.demo_home and not self.database.exists():
+            from threadrail.demo.project import write_demo
+
+            write_demo(self.database, self.demo_home / "ledgerline")
+        store = Store(self.database, may_be_absent=self.discovered and bool(shutil.which("opencode")))
+        store.find("")
+        return store

@@ -1,0 +1,1 @@
+"""Threadrail's frontend, which runs on Pyodide."""

@@ -1,0 +1,177 @@
+"""The one way to move through sessions: for rail clicks, links, search hits, history and restoration."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Literal, Protocol
+
+from threadrail_web.core.places import Place
+from threadrail_web.core.sessions import Json, RequestFailed
+from threadrail_web.core.windows import Direction, Window
+
+MAX_PARKED_WINDOWS = 8
+
+Chore = Direction | Literal["refresh"]
+Arrival = Callable[[], None]
+
+
+class View(Protocol):
+    @property
+    def following(self) -> bool: ...
+
+    def land(self, window: Window, place: Place) -> None: ...
+
+    def update(self, window: Window) -> None:
+        """Shows other rows, with the text held still."""
+
+    def set_loading(self, loading: bool) -> None: ...
+
+    def show_failure(self, failure: RequestFailed, retry: Callable[[], None]) -> None: ...
+
+
+class Navigator:
+    """A request is a task, and a newer one cancels it: a late answer has nowhere to go."""
+
+    def __init__(self, fetch: Callable[[Json], Awaitable[Json]], view: View) -> None:
+        self.window: Window | None = None
+        self._fetch = fetch
+        self._view = view
+        self._parked: dict[str, Window] = {}
+        self._announced: dict[str, str] = {}
+        self._destination: Place | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._chores: list[Chore] = []
+
+    @property
+    def jumping(self) -> bool:
+        return self._destination is not None
+
+    def go(self, place: Place, arrived: Arrival = lambda: None) -> None:
+        self._cancel()
+        held = self._held(place.session_id)
+        if held and _holds(held, place):
+            self._land(held, place, arrived)
+        else:
+            self._destination = place
+            self._view.set_loading(True)
+            self._task = asyncio.create_task(self._jump(place, arrived))
+
+    def leave(self) -> None:
+        self._cancel()
+        self._set_window(None)
+
+    def interrupt(self) -> None:
+        """The reader has scrolled, and so no longer wants to be moved within this session."""
+        if self._destination and self.window and self._destination.session_id == self.window.session.id:
+            self._cancel()
+            self._catch_up()
+
+    def page(self, direction: Direction) -> None:
+        if self.window and self.window.cursor(direction) and not self.jumping:
+            self._do(direction)
+
+    def announce(self, session_id: str, version: str) -> None:
+        self._announced = {session_id: version}
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        window = self.window
+        if window and not self.jumping and self._announced.get(window.session.id, window.version) != window.version:
+            self._do("refresh")
+
+    def _held(self, session_id: str) -> Window | None:
+        return self.window if self.window and self.window.session.id == session_id else self._parked.get(session_id)
+
+    def _cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task, self._destination, self._chores = None, None, []
+        self._view.set_loading(False)
+
+    def _set_window(self, window: Window | None) -> None:
+        if self.window:
+            self._parked.pop(self.window.session.id, None)
+            self._parked[self.window.session.id] = self.window
+        while len(self._parked) > MAX_PARKED_WINDOWS:
+            del self._parked[next(iter(self._parked))]
+        self.window = window
+
+    def _land(self, window: Window, place: Place, arrived: Arrival) -> None:
+        self._set_window(window)
+        self._view.land(window, place)
+        arrived()
+        self._catch_up()
+
+    async def _read(self, session_id: str, request: Json) -> Window:
+        held = self._held(session_id)
+        unscoped = request | {"sessionID": session_id}
+        try:
+            return Window.decode(await self._fetch(request | held.session.address if held else unscoped))
+        except RequestFailed as failure:
+            if failure.reason != "conflict":
+                raise
+        return Window.decode(await self._fetch(unscoped))  # the session has moved; the answer says where to
+
+    async def _jump(self, place: Place, arrived: Arrival) -> None:
+        target = {"kind": "around", "messageID": place.message_id} if place.message_id else {"kind": place.end}
+        try:
+            outcome: Window | RequestFailed = await self._read(place.session_id, {"target": target})
+        except RequestFailed as failure:
+            outcome = failure
+        self._task = None
+        self._cancel()
+        if isinstance(outcome, Window):
+            self._land(outcome, place, arrived)
+        elif outcome.reason == "anchor_missing" and place.saved:
+            self.go(Place(place.session_id), arrived)
+        else:
+            self._view.show_failure(outcome, lambda: self.go(place, arrived))
+            self._catch_up()
+
+    def _do(self, chore: Chore) -> None:
+        if chore not in self._chores:
+            self._chores.append(chore)
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._do_chores())
+
+    async def _do_chores(self) -> None:
+        """One at a time, so that each answer meets the window that it was asked for."""
+        while self._chores and self.window:
+            chore = self._chores[0]
+            if chore == "refresh":
+                del self._chores[0]  # a change announced from now on needs another one
+            try:
+                window = await (self._refresh(self.window) if chore == "refresh" else self._page(self.window, chore))
+            except RequestFailed as failure:
+                self._chores = []
+                self._view.show_failure(failure, lambda chore=chore: self._do(chore))  # type: ignore[misc]
+                return
+            if chore != "refresh":
+                self._chores.remove(chore)
+            vanished = bool(self.window.rows) and not window.rows
+            if vanished or (window.has_newer and self._view.following):
+                self._task, self.window = None, None
+                self._parked.pop(window.session.id, None)
+                self.go(Place(window.session.id))
+                return
+            self.window = window
+            self._view.update(window)
+
+    async def _refresh(self, window: Window) -> Window:
+        request = {"span": window.span(following=self._view.following)}
+        return window.refreshed(await self._read(window.session.id, request))
+
+    async def _page(self, window: Window, direction: Direction) -> Window:
+        if (cursor := window.cursor(direction)) is None:
+            return window
+        try:
+            return window.joined(await self._read(window.session.id, {"target": cursor}), direction)
+        except RequestFailed as failure:
+            if failure.reason != "anchor_missing":
+                raise
+        return await self._refresh(window)  # the edge was deleted; the next attempt starts from the new one
+
+
+def _holds(window: Window, place: Place) -> bool:
+    if place.message_id:
+        return place.message_id in window.indexes
+    return not (window.has_newer if place.end == "latest" else window.has_older)

@@ -1,0 +1,57 @@
+"""Requests to the server. Cancelling the task that waits for one aborts it."""
+
+import asyncio
+import json
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import js
+from pyodide.ffi import JsException
+
+from threadrail_web.core.sessions import Json, RequestFailed
+from threadrail_web.ui import dom, storage
+
+
+def segment(identifier: str) -> str:
+    return quote(identifier, safe="")
+
+
+async def request(path: str, body: Json | None = None) -> tuple[int, bytes]:
+    """A POST if there is a body. Fails only where there is no answer."""
+    abort = js.AbortController.new()
+    fields: Json = {"signal": abort.signal}
+    if body is not None:
+        headers = {"content-type": "application/json", "x-threadrail-key": storage.page_key()}
+        fields |= {"method": "POST", "headers": headers, "body": json.dumps(body)}
+    try:
+        response = await js.fetch(path, dom.options(**fields))
+        return response.status, (await response.arrayBuffer()).to_bytes()
+    except asyncio.CancelledError:
+        abort.abort()
+        raise
+    except JsException:
+        raise RequestFailed("offline", "Threadrail’s server does not answer.") from None
+
+
+async def fetch_bytes(path: str, body: Json | None = None) -> bytes:
+    status, content = await request(path, body)
+    if status < 400:
+        return content
+    try:
+        refusal = json.loads(content)
+        raise RequestFailed(refusal["reason"], refusal["message"])
+    except (ValueError, KeyError):
+        raise RequestFailed("failed", f"The server answered with status {status}.") from None
+
+
+async def post(path: str, body: Json) -> Any:
+    return json.loads(await fetch_bytes(path, body))
+
+
+async def get(path: str, **query: object) -> Any:
+    return json.loads(await get_text(path, **query))
+
+
+async def get_text(path: str, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value is not None}
+    return (await fetch_bytes(f"{path}?{urlencode(given)}" if given else path)).decode()

@@ -1,0 +1,143 @@
+"""The few crossings between Python and the DOM that need care: proxies, nulls, frames and tasks.
+
+The frontend is imported into a memory snapshot, so no module may touch `js` until `main` runs.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any
+
+import js
+from pyodide.ffi import create_proxy, to_js
+
+if TYPE_CHECKING:
+    from js import Element as Element
+    from js import Event as Event
+else:
+    Element = Event = object
+
+_tasks: set[asyncio.Task[Any]] = set()
+
+
+def find(selector: str, within: Element | None = None) -> Element:
+    """An element that the page always has."""
+    if element := (within or js.document).querySelector(selector):
+        return element
+    raise LookupError(selector)
+
+
+def find_all(selector: str, within: Element | None = None) -> list[Element]:
+    return list((within or js.document).querySelectorAll(selector))
+
+
+def data(element: Element, name: str) -> str:
+    return element.getAttribute(f"data-{name}") or ""
+
+
+def with_data(name: str, value: str) -> str:
+    """A selector that is safe for any value."""
+    return f'[data-{name}="{js.CSS.escape(value)}"]'
+
+
+def options(**fields: object) -> Any:
+    return to_js(fields, dict_converter=js.Object.fromEntries)
+
+
+def parse(html: str) -> Element:
+    """An inert fragment: nothing in it loads until it joins the page."""
+    template = js.document.createElement("template")
+    template.innerHTML = html
+    return template.content
+
+
+def create(tag: str, class_name: str = "", text: str = "", **attributes: str) -> Element:
+    element = js.document.createElement(tag)
+    element.className, element.textContent = class_name, text
+    for name, value in attributes.items():
+        element.setAttribute(name.replace("_", "-"), value)
+    return element
+
+
+def listen(target: "js.EventTarget", kinds: str, handler: Callable[[Event], object], **flags: bool) -> None:
+    """For the life of the page. Elements that come and go are served by delegation."""
+
+    def call(event: Event) -> None:
+        handler(event)
+
+    proxy = create_proxy(call)
+    for kind in kinds.split():
+        target.addEventListener(kind, proxy, options(**flags))
+
+
+def delegate(root: Element, kinds: str, selector: str, handler: Callable[[Element, Event], object]) -> None:
+    def dispatch(event: Event) -> None:
+        if element := event.target.closest(selector):
+            handler(element, event)
+
+    listen(root, kinds, dispatch)
+
+
+def resize_observer(resized: Callable[[], None]) -> Any:
+    return js.ResizeObserver.new(create_proxy(lambda *_: resized()))
+
+
+def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    task = asyncio.create_task(work)
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+    return task
+
+
+class Latest:
+    """Runs one task at a time; a new one cancels the one before."""
+
+    def __init__(self) -> None:
+        self._task: asyncio.Task[Any] | None = None
+
+    def run(self, work: Coroutine[Any, Any, Any]) -> None:
+        self.cancel()
+        self._task = spawn(work)
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+
+class Frame:
+    """Calls a function in the next animation frame, however often it is asked to."""
+
+    def __init__(self, draw: Callable[[], None]) -> None:
+        self._draw = draw
+        self._requested = False
+        self._proxy = create_proxy(self._run)
+
+    def request(self) -> None:
+        if not self._requested:
+            self._requested = True
+            js.requestAnimationFrame(self._proxy)
+
+    def _run(self, _: float) -> None:
+        self._requested = False
+        self._draw()
+
+
+class Delayed:
+    """Calls a function a while after the first request; requests made meanwhile add nothing."""
+
+    def __init__(self, seconds: float, call: Callable[[], object]) -> None:
+        self._seconds = seconds
+        self._call = call
+        self._timer: asyncio.TimerHandle | None = None
+
+    def request(self) -> None:
+        if self._timer is None:
+            self._timer = asyncio.get_event_loop().call_later(self._seconds, self._run)
+
+    def cancel(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+
+    def _run(self) -> None:
+        self._timer = None
+        self._call()

@@ -1,0 +1,77 @@
+"""The tab's one WebSocket. It carries hints; what they point to is read over HTTP."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable
+
+import js
+from pyodide.ffi import create_proxy
+
+from threadrail_web.core.sessions import Json
+from threadrail_web.ui import dom
+
+RECONNECT_SECONDS = 1.0
+SILENCE_SECONDS = 25  # the server speaks every ten; after sleep a dead socket can still look open
+
+
+class Live:
+    """Besides the server's messages, it tells of "online", "reconnected" and "offline"."""
+
+    def __init__(self) -> None:
+        self._handlers: defaultdict[str, list[Callable[[Json], object]]] = defaultdict(list)
+        self._watched: str | None = None
+        self._online = self._was_lost = False
+        self._heard_at = 0.0
+        self._proxies = {kind: create_proxy(getattr(self, f"_on_{kind}")) for kind in ("open", "message", "close")}
+        self._reconnect = dom.Delayed(RECONNECT_SECONDS, self.connect)
+        self._watchdog = dom.Delayed(SILENCE_SECONDS / 5, self._check_silence)
+        dom.listen(js.document, "visibilitychange", lambda _: self._check_silence())
+
+    def on(self, kind: str, handler: Callable[[Json], object]) -> None:
+        self._handlers[kind].append(handler)
+
+    def connect(self) -> None:
+        self._socket = js.WebSocket.new(js.location.origin.replace("http", "ws", 1) + "/ui/live")
+        for kind, proxy in self._proxies.items():
+            self._socket.addEventListener(kind, proxy)
+
+    def watch(self, session_id: str | None) -> None:
+        self._watched = session_id
+        self.send({"type": "watch", "sessionID": session_id})
+
+    def send(self, message: Json) -> None:
+        if self._online:
+            self._socket.send(json.dumps(message))
+
+    def _tell(self, message: Json) -> None:
+        for handler in self._handlers[message["type"]]:
+            handler(message)
+
+    def _on_open(self, _: dom.Event) -> None:
+        self._online, self._heard_at = True, time.time()
+        self._watchdog.request()
+        self.watch(self._watched)
+        self._tell({"type": "online"})
+        if self._was_lost:
+            self._tell({"type": "reconnected"})
+
+    def _on_message(self, event: dom.Event) -> None:
+        self._heard_at = time.time()
+        self._tell(json.loads(event.data))
+
+    def _on_close(self, _: dom.Event | None) -> None:
+        self._online, self._was_lost = False, True
+        self._tell({"type": "offline"})
+        self._reconnect.request()
+
+    def _check_silence(self) -> None:
+        if not self._online:
+            return
+        if time.time() - self._heard_at < SILENCE_SECONDS:
+            self._watchdog.request()
+            return
+        for kind, proxy in self._proxies.items():
+            self._socket.removeEventListener(kind, proxy)
+        self._socket.close()
+        self._on_close(None)

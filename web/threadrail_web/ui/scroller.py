@@ -1,0 +1,130 @@
+"""The one owner of the transcript's `scrollTop`."""
+
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import js
+
+from threadrail_web.core.anchor import SLACK_PX, Drift, Viewport, follows_after_scroll
+from threadrail_web.ui import dom
+
+QUIET_SECONDS = 0.15
+ANCHOR_DEPTH = 3  # a message, its part, a block of that part
+
+
+class Scroller:
+    def __init__(self, element: dom.Element, content: dom.Element, gestured: Callable[[float], None]) -> None:
+        """`gestured` hears of the reader's scrolling, with its direction; zero for a press or a release."""
+        self.element = element
+        self.following = False
+        self.at_latest = False
+        self.pressed = False
+        self._content = content
+        self._gestured = gestured
+        self._drift = Drift()
+        self._anchors: list[tuple[dom.Element, float]] = []  # the best first; a later one serves if it is removed
+        self._scrolled_at = 0.0
+        self.sizes = dom.resize_observer(self._settle)
+        self.sizes.observe(element)
+        self.sizes.observe(content)
+        dom.listen(element, "scroll", lambda _: self._settle(), passive=True)
+        dom.listen(element, "wheel", self._on_wheel, passive=True)
+        dom.listen(element, "pointerdown", self._on_press)
+        dom.listen(js.window, "pointerup pointercancel blur", self._on_release)
+
+    @property
+    def view(self) -> Viewport:
+        return Viewport(self.element.scrollTop, self.element.clientHeight, self.element.scrollHeight)
+
+    @property
+    def quiet(self) -> bool:
+        """Writing the position ends a fling, so changes above the view wait for this where they can."""
+        return time.monotonic() - self._scrolled_at > QUIET_SECONDS
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Whatever changes inside, the text in view stays where it is."""
+        self._settle()
+        yield
+        self._settle()
+
+    def first_visible(self) -> dom.Element | None:
+        return _first_reaching(self._content, self.element.getBoundingClientRect().top)
+
+    def offset_of(self, element: dom.Element) -> float:
+        return element.getBoundingClientRect().top - self.element.getBoundingClientRect().top
+
+    def put(self, element: dom.Element, offset: float) -> None:
+        self.move_to(self.element.scrollTop + self.offset_of(element) - offset)
+
+    def move_to(self, top: float) -> None:
+        self.following = False
+        self._write(top)
+
+    def follow(self) -> None:
+        self.following = True
+        self._write(self.view.limit)
+
+    def follow_if_at_end(self) -> None:
+        if self.at_latest and not self.pressed and self.view.below <= SLACK_PX:
+            self.follow()
+
+    def _settle(self) -> None:
+        view = self.view
+        if scrolled_by := self._drift.scrolled_by(view):
+            self._scrolled_at = time.monotonic()
+            self.following = self.at_latest and not self.pressed and follows_after_scroll(view, scrolled_by)
+        self._write(view.limit if self.following else self._drift.wanted(view, self._anchor_moved_by()))
+        if scrolled_by:
+            self._gestured(scrolled_by)
+
+    def _anchor_moved_by(self) -> float:
+        for element, top in self._anchors:
+            box = element.getBoundingClientRect()
+            if box.height:
+                return box.top - self._content.getBoundingClientRect().top - top
+        return 0.0
+
+    def _write(self, top: float) -> None:
+        if abs(top - self.element.scrollTop) * js.devicePixelRatio > 0.5:
+            self.element.scrollTop = top
+        self._drift.wrote(top, self.element.scrollTop)
+        self._choose_anchors()
+
+    def _choose_anchors(self) -> None:
+        edge = self.element.getBoundingClientRect().top
+        chain = [self._content]
+        while len(chain) <= ANCHOR_DEPTH and (inner := _first_reaching(chain[-1], edge)):
+            chain.append(inner)
+        elements = chain[:0:-1]
+        if elements:
+            elements += filter(None, (chain[1].nextElementSibling, chain[1].previousElementSibling))
+        origin = self._content.getBoundingClientRect().top
+        self._anchors = [(element, element.getBoundingClientRect().top - origin) for element in elements]
+
+    def _on_wheel(self, event: dom.Event) -> None:
+        # At an edge the wheel causes no scroll event, yet it asks for what lies beyond.
+        if event.deltaY and not event.ctrlKey:
+            if event.deltaY < 0 and self.element.scrollTop > 0:
+                self.following = False
+            self._gestured(event.deltaY)
+
+    def _on_press(self, event: dom.Event) -> None:
+        if event.target == self.element and event.pointerType == "mouse":  # the content covers all but the scrollbar
+            self.pressed, self.following = True, False
+            self._gestured(0)
+
+    def _on_release(self, _: dom.Event) -> None:
+        if self.pressed:
+            self.pressed = False
+            self.follow_if_at_end()
+            self._gestured(0)
+
+
+def _first_reaching(parent: dom.Element, edge: float) -> dom.Element | None:
+    children = parent.children
+    count = children.length
+    index = bisect_left(range(count), edge + SLACK_PX, key=lambda at: children.item(at).getBoundingClientRect().bottom)
+    return children.item(index) if index < count else None
