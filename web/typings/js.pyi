@@ -193,3 +193,4 @@ indexedDB: Any
 localStorage: Any
 navigator: Any
 sessionStorage: Any
+performance: Any

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from cachetools import LRUCache, cached
@@ -17,6 +17,7 @@ from threadrail.render import code
 from threadrail.render.budget import Budget, OverBudget
 
 MAX_MARKDOWN_CHARS = 200_000
+MAX_LINKIFIED_CHARS = 20_000  # the search for bare links is quadratic at worst, and cannot be stopped
 CACHE_CHARS = 3_000_000
 
 _LIVE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -35,7 +36,8 @@ def render_markdown(text: str, *, highlight: bool = True, keep_breaks: bool = Fa
     if len(text) <= MAX_MARKDOWN_CHARS:
         try:
             # Looking for bare links doubles the time of parsing, and none can lack these characters.
-            parser = _parser(linkify="://" in text, breaks=keep_breaks)
+            linkify = "://" in text and len(text) <= MAX_LINKIFIED_CHARS
+            parser = _parser(linkify, keep_breaks, threading.get_ident())
             return Markup(parser.render(text, {"budget": Budget(), "highlight": highlight}))
         except (OverBudget, RecursionError):
             pass
@@ -52,8 +54,9 @@ def _block_parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 
 
-@cache
-def _parser(*, linkify: bool, breaks: bool) -> MarkdownIt:
+@lru_cache(maxsize=64)
+def _parser(linkify: bool, breaks: bool, _thread: int) -> MarkdownIt:
+    """One for each thread, since the link finder keeps state."""
     parser = MarkdownIt("commonmark", {"html": False, "linkify": linkify, "breaks": breaks})
     parser.enable(["table", "strikethrough"]).use(tasklists_plugin)
     if linkify and parser.linkify:

@@ -15,7 +15,10 @@ class Cards:
         self._session_id = session_id
         dom.listen(scroller.element, "toggle", lambda event: self._load_if_open(event.target), capture=True)
         dom.delegate(scroller.element, "click", "summary", self._on_summary_click)
-        actions.on("copy-code", lambda button: copy_text(dom.find("code", button.parentElement).textContent.removesuffix("\n"), button))
+        actions.on(
+            "copy-code",
+            lambda button: copy_text(dom.find("code", button.parentElement).textContent.removesuffix("\n"), button),
+        )
         actions.on("show-all", lambda button: self._show_all(button.parentElement))
         actions.on("reload-card", lambda button: self.open(button.closest("details")))
         for card in dom.find_all("details[open]", scroller.element):  # opened before Python started

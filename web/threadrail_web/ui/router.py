@@ -24,6 +24,13 @@ class Router:
         dom.listen(js.window, "pagehide beforeunload", lambda _: self.save())
         dom.delegate(js.document.body, "click", "a[href]", self._on_link)
 
+    def first_entry(self) -> Place | None:
+        """A reload takes the history entry as it was a moment ago, but storage has the very last position."""
+        place = self.entry()
+        if place and js.performance.getEntriesByType("navigation")[0].type == "reload":
+            return place if place.session_id not in _saved_places() else self.resolve(Place(place.session_id).path)
+        return place
+
     def entry(self) -> Place | None:
         """The place that the current history entry stands for."""
         if js.history.state:

@@ -41,7 +41,7 @@ class Workspace:
 
     def start(self, first_screen: Json | None) -> None:
         """Takes over from the page that the server rendered."""
-        wanted = self.router.entry()
+        wanted = self.router.first_entry()
         if first_screen is None:
             return
         messages = dom.find("#messages").children

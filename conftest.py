@@ -1,0 +1,36 @@
+"""Fixtures that tests/ and e2e/ share."""
+
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.databases import Writer
+from tests.support.server import application
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=[2, 1], ids=["2.x", "1.x"])
+def major(request):
+    return request.param
+
+
+@pytest.fixture
+def writer(tmp_path, major):
+    with closing(Writer.empty(tmp_path / "opencode.db", major)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def http(writer, tmp_path):
+    with application(writer.path, tmp_path) as client:
+        yield client
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

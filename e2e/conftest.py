@@ -1,0 +1,83 @@
+"""Real Chromium against the real command. Any error in a page fails its test."""
+
+import os
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from e2e.reader import Reader
+from tests.support.databases import Writer
+from tests.support.server import Server
+from threadrail.demo.project import write_demo
+
+BROWSERS = Path(__file__).parent.parent / ".tools" / "browsers"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+expect.set_options(timeout=20_000)
+
+
+def launch_options():
+    on_path = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
+    executable = os.environ.get("THREADRAIL_CHROMIUM") or next(filter(None, on_path), None)
+    # Playwright hides scrollbars, and then their thumbs cannot be dragged.
+    options = {"args": QUIET, "ignore_default_args": ["--hide-scrollbars"]}
+    return options | ({"executable_path": executable} if executable else {"channel": "chromium"})
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    os.environ["PLAYWRIGHT_BROWSERS_PATH"] = str(BROWSERS)
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    with closing(playwright.chromium.launch(**launch_options())) as launched:
+        yield launched
+
+
+@pytest.fixture(scope="session")
+def demo_file(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    write_demo(folder / "opencode.db", folder / "ledgerline")
+    return folder / "opencode.db"
+
+
+@pytest.fixture
+def demo(demo_file, tmp_path):
+    """A writer on the test's own copy of the demo."""
+    with closing(Writer(shutil.copy(demo_file, tmp_path / "opencode.db"))) as writer:
+        yield writer
+
+
+@pytest.fixture
+def server(demo, tmp_path):
+    with Server(tmp_path, "--db", demo.path) as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser):
+    readers = []
+
+    def open_page(server, path="/", *, context=None, before=None, **options):
+        context = context or browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
+        readers.append(Reader(context.new_page(), server))
+        if before:
+            before(readers[-1])
+        return readers[-1].open(path)
+
+    yield open_page
+    for reader in readers:
+        reader.page.context.close()
+    assert not [error for reader in readers for error in reader.errors]
+
+
+@pytest.fixture
+def reader(visit, server):
+    """At the end of the 1,500-message session, with its rail complete."""
+    return visit(server, "/s/ses_demo_long").with_rail()

@@ -1,0 +1,166 @@
+"""What a person does in the page, and what they would see."""
+
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect
+
+from tests.support.server import TOKEN
+
+LONG = "ses_demo_long"
+
+# Measures after each frame's layout and observers, which is what gets painted.
+WATCH_FRAMES = """() => {
+  const scroller = document.querySelector('[data-testid=transcript]');
+  const edge = () => scroller.getBoundingClientRect().top;
+  const first = () => [...scroller.querySelectorAll('[data-message-id]')].find(m => m.getBoundingClientRect().bottom > edge() + 1);
+  const state = window.watched = {anchor: first(), moves: [], running: true}, probe = document.createElement('div');
+  const top = () => state.anchor.isConnected ? state.anchor.getBoundingClientRect().top - edge() : 1e6, start = top();
+  document.body.append(probe); probe.style.position = 'fixed';
+  new ResizeObserver(() => state.running && state.moves.push(top() - start)).observe(probe);
+  const tick = () => { probe.style.width = `${state.moves.length % 2 + 1}px`; if (state.running) requestAnimationFrame(tick) };
+  requestAnimationFrame(tick);
+}"""
+
+
+def nth(index):
+    return f"msg_demo_long_{index:07d}"
+
+
+class Reader:
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self.errors, self.requests = [], []
+        self.transcript, self.rail = page.get_by_test_id("transcript"), page.get_by_test_id("rail")
+        self.preview, self.notice = page.get_by_test_id("preview"), page.locator("#notice")
+        page.set_default_timeout(20_000)
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", self._on_console)
+        page.on("request", self._on_request)
+
+    def _on_console(self, message):
+        expected = ("Failed to load resource", "WebSocket connection")  # refusals and faults that tests bring about
+        if message.type in ("error", "warning") and not message.text.startswith(expected):
+            self.errors.append(message.text)
+
+    def _on_request(self, request):
+        self.requests.append(request)
+        if not request.url.startswith((self.server.url, "data:", "blob:")):
+            self.errors.append(f"A request left for {request.url}")
+
+    def open(self, path):
+        self.page.goto(f"{self.server.url}{path}?token={TOKEN}")
+        return self.ready()
+
+    def ready(self):
+        self.page.wait_for_selector("html[data-ready]", state="attached", timeout=60_000)
+        return self
+
+    def reload(self):
+        self.page.reload()
+        return self.ready()
+
+    def with_rail(self, total=None):
+        self.page.wait_for_selector(
+            f"[data-testid=rail][data-total{f'={str(total)!r}' if total else ''}]", timeout=90_000
+        )
+        return self.settled()
+
+    def settled(self):
+        """Until the page has not changed its messages or scrolled for a while."""
+        self.page.evaluate("""() => new Promise(done => {
+          const scrollers = [...document.querySelectorAll('[data-testid=transcript], [data-testid=rail]')];
+          let last, calm = 0;
+          const tick = () => {
+            const now = scrollers.map(s => [s.scrollTop, s.scrollHeight]).join() + document.getElementById('app').className;
+            calm = now === last && !now.includes('loading') ? calm + 1 : 0; last = now;
+            calm > 15 ? done() : requestAnimationFrame(tick);
+          };
+          tick();
+        })""")
+        return self
+
+    def until(self, check):
+        """Unlike a sleep, this lets Playwright deliver its events."""
+        for _ in range(600):
+            if result := check():
+                return result
+            self.page.wait_for_timeout(30)
+        raise AssertionError(f"never true: line {check.__code__.co_firstlineno}")
+
+    def asked(self, path):
+        return [request.post_data_json for request in self.requests if urlsplit(request.url).path == path]
+
+    def message(self, key):
+        return self.page.locator(f'[data-message-id="{key}"]')
+
+    def marker(self, key):
+        return self.page.locator(f'[data-marker-id="{key}"]')
+
+    def ids(self):
+        return self.page.eval_on_selector_all("[data-message-id]", "all => all.map(m => m.dataset.messageId)")
+
+    def top(self):
+        """The first message in view, and its offset."""
+        return tuple(
+            self.transcript.evaluate("""scroller => {
+              const edge = scroller.getBoundingClientRect().top;
+              const first = [...scroller.querySelectorAll('[data-message-id]')].find(m => m.getBoundingClientRect().bottom > edge + 1);
+              return [first.dataset.messageId, Math.round(first.getBoundingClientRect().top - edge)];
+            }""")
+        )
+
+    def expect_at(self, key):
+        expect(self.message(key)).to_be_in_viewport()
+        assert self.settled().top() == (key, 0)
+
+    def scroll_top(self, scroller):
+        return scroller.evaluate("s => s.scrollTop")
+
+    def wheel(self, over, pixels):
+        box = over.bounding_box()
+        self.page.mouse.move(box["x"] + box["width"] / 2 - 8, box["y"] + box["height"] / 2)
+        self.page.mouse.wheel(0, pixels)
+
+    def markers_in_view(self):
+        return self.rail.evaluate("""rail => {
+          const box = rail.getBoundingClientRect(), top = m => m.getBoundingClientRect().top;
+          return [...rail.querySelectorAll('[data-marker-id]')].filter(m => top(m) >= box.top && top(m) < box.bottom - 20)
+            .sort((a, b) => top(a) - top(b)).map(m => m.dataset.markerId);
+        }""")
+
+    def browse_rail(self, fraction):
+        """Gives the marker in the middle of the rail."""
+        self.drag_thumb(self.rail, fraction)
+        self.page.mouse.up()
+        markers = self.settled().markers_in_view()
+        return markers[len(markers) // 2]
+
+    def drag_thumb(self, scroller, fraction):
+        """Leaves the button held."""
+        box = scroller.bounding_box()
+        at, rtl, thumb = scroller.evaluate("""s => [s.scrollTop / (s.scrollHeight - s.clientHeight),
+            getComputedStyle(s).direction === 'rtl', s.clientHeight / s.scrollHeight]""")
+        arrows = 18
+        fraction = {0: -0.05, 1: 1.05}.get(fraction, fraction)  # people overshoot an end
+        track = box["height"] - 2 * arrows
+        thumb = max(18, thumb * track)
+        x = box["x"] + (6 if rtl else box["width"] - 6)
+        self.page.mouse.move(x, box["y"] + arrows + thumb / 2 + at * (track - thumb))
+        self.page.mouse.down()
+        self.page.mouse.move(x, box["y"] + arrows + thumb / 2 + fraction * (track - thumb), steps=12)
+
+    def hold(self, pattern):
+        """Keeps matching requests from being answered until the test lets each go."""
+        held = []
+        self.page.route(pattern, lambda route: held.append(route))
+        return held
+
+    @contextmanager
+    def text_held_still(self):
+        self.page.evaluate(WATCH_FRAMES)
+        yield
+        self.settled()
+        moves = self.page.evaluate("watched.running = false, watched.moves")
+        assert len(moves) > 10
+        assert max(map(abs, moves)) <= 1, moves
