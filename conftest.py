@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.databases import Writer
 from tests.support.server import application
+from tests.support.workbench import managed
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
@@ -34,3 +35,18 @@ def http(writer, tmp_path):
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(major, id=f"{major}.x", marks=pytest.mark.xdist_group(f"opencode-{major}")) for major in (2, 1)
+    ],
+)
+def bench(request, tmp_path_factory):
+    """Threadrail with the real OpenCode that it has started, shared by the tests of a module."""
+    commands = {"greet": {"template": "Greet $ARGUMENTS warmly", "description": "Say hello"}}
+    with managed(
+        tmp_path_factory.mktemp("bench"), request.param, **{"commands" if request.param == 2 else "command": commands}
+    ) as running:
+        yield running

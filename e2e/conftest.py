@@ -43,7 +43,7 @@ def browser(playwright):
 @pytest.fixture(scope="session")
 def demo_file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    write_demo(folder / "opencode.db", folder / "ledgerline")
+    write_demo(folder / "opencode.db", folder / "ledgerline", folder / "state.db")
     return folder / "opencode.db"
 
 

@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from threadrail.cancellation import in_thread
 from threadrail.errors import Reason, Refusal
+from threadrail.opencode.api.agent import UpstreamError, explain
 from threadrail.wire import Wire
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -92,6 +93,8 @@ class Endpoint:
             result = await (work if self.writes else _unless_client_leaves(request, work))
         except Refusal as refusal:
             return refusal_response(refusal)
+        except UpstreamError as error:
+            return refusal_response(explain(error))
         except ClientDisconnect:
             return Response(status_code=CLIENT_GONE)
         return result if isinstance(result, Response) else json_response(result, self.status)

@@ -1,56 +1,116 @@
 """The one place where the server's parts are wired together."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, closing
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
+from starlette.routing import Route
 
+from threadrail.agent_source import choose_source
 from threadrail.api import Endpoints
+from threadrail.conversations.actions import action_endpoints
+from threadrail.conversations.choices import Choices
+from threadrail.conversations.ownership import Ownership
+from threadrail.conversations.routes import prompt_endpoints, run_endpoints
+from threadrail.conversations.runs import Runs
+from threadrail.conversations.service import Conversations
 from threadrail.history.catalog import Catalog
 from threadrail.history.outline import Outlines
 from threadrail.history.routes import history_endpoints
+from threadrail.live.activity import Activity
 from threadrail.live.hub import Hub
 from threadrail.live.routes import live_route
+from threadrail.live.streams import Streams
 from threadrail.live.watcher import Watcher
+from threadrail.opencode.api.agent import ToolServer
+from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.pages.assets import Assets
+from threadrail.pages.controls import control_endpoints
 from threadrail.pages.fragments import fragment_endpoints
 from threadrail.pages.routes import page_endpoints
+from threadrail.reports.courier import Courier
+from threadrail.reports.routes import report_endpoints
+from threadrail.reports.service import Reports
+from threadrail.reports.spawn_store import SpawnStore
+from threadrail.reports.spawning import Spawner
+from threadrail.reports.store import ReportStore
+from threadrail.reports.supervisor import Supervisor
+from threadrail.reports.tools import delegation_tools
+from threadrail.reports.wiring import McpEndpoint, ToolProvider
 from threadrail.security import AccessControl, Credentials
 from threadrail.settings import Settings
+from threadrail.state.database import StateDatabase
+from threadrail.state.journal import Journal
 from threadrail.status import AgentStatus, IndexStatus, status_endpoints
 
 
-def create_app(settings: Settings, store: Store) -> Starlette:
-    assets, hub = Assets(), Hub()
-    catalog, outlines, watcher = Catalog(store), Outlines(store), Watcher(store, hub)
+async def _decline() -> bool:
+    return False
 
-    endpoints = Endpoints(
-        history_endpoints(store, catalog, outlines)
-        + fragment_endpoints(store, catalog, outlines)
-        + page_endpoints(store, catalog, assets, demo=settings.demo, read_only=settings.read_only)
+
+def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Awaitable[bool]] = _decline) -> Starlette:
+    """`app.state.runs_at_stake()` counts the runs that stopping the server would end."""
+    credentials, assets, hub = Credentials(settings.token), Assets(), Hub()
+    state = StateDatabase(settings.folders.state)
+    journal, spawns, report_store = Journal(state), SpawnStore(state), ReportStore(state)
+
+    catalog, outlines, watcher = Catalog(store, spawns.parents), Outlines(store), Watcher(store, hub)
+
+    tool_server = ToolServer(f"{settings.origin}/mcp", credentials.agent_token)
+    source = choose_source(settings, store, tool_server, may_migrate)
+    link = Link(source, store, read_only=settings.read_only)
+    activity, streams, choices = Activity(catalog, state, hub), Streams(hub), Choices()
+    ownership = Ownership(store, link, activity)
+    provider = ToolProvider(link, catalog, activity, tool_server)
+    conversations = Conversations(store, journal, link, activity, ownership, choices, provider.provide)
+    runs = Runs(store, catalog, link, activity, ownership)
+    link.on_connect += [activity.read_again, streams.forget]
+    link.on_event += [activity.apply, streams.apply, watcher.on_event]
+    link.on_change.append(lambda: hub.set_state("agent", state=link.state, problem=link.problem))
+
+    reports = Reports(catalog, report_store)
+    spawner = Spawner(store, catalog, spawns, link, activity, choices, conversations, settings.folders.worktrees)
+    courier = Courier(store, journal, report_store, spawns, conversations)
+    supervisor = Supervisor(store, catalog, link, activity, ownership, spawns, spawner, report_store, reports, courier)
+    tools = delegation_tools(store, catalog, activity, conversations, runs, spawns, spawner, reports)
+    mcp = McpEndpoint(tools, catalog)
+
+    features = Endpoints(
+        [
+            *history_endpoints(store, catalog, outlines),
+            *prompt_endpoints(store, conversations),
+            *run_endpoints(link, activity, choices, runs),
+            *action_endpoints(store, journal, ownership, choices),
+            *report_endpoints(reports),
+            *fragment_endpoints(store, catalog, outlines, activity, report_store),
+            *control_endpoints(store, catalog, link, activity, ownership, choices),
+            *page_endpoints(store, catalog, assets, activity, settings),
+        ]
     )
-    endpoints = Endpoints(
-        status_endpoints(endpoints, lambda: IndexStatus(False, 0, 0), lambda: AgentStatus("absent")) + endpoints
-    )
+    status = status_endpoints(features, lambda: IndexStatus(False, 0, 0), lambda: AgentStatus(link.state, link.problem))
+    endpoints = [*status, *features]
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        async with asyncio.TaskGroup() as group:
-            workers = [group.create_task(watcher.run())]
-            yield
-            for worker in workers:
-                worker.cancel()
+        with closing(state):
+            async with asyncio.TaskGroup() as group:
+                workers = [group.create_task(each.run()) for each in (watcher, link, supervisor, mcp)]
+                yield
+                for worker in workers:
+                    worker.cancel()
 
     access = Middleware(
         AccessControl,
-        credentials=Credentials(settings.token),
+        credentials=credentials,
         host=settings.host,
         public_url=settings.public_url,
         read_only=settings.read_only,
         reading_posts={each.path for each in endpoints if each.method == "POST" and not each.writes},
     )
-    routes = [*(each.route() for each in endpoints), live_route(hub, lambda: assets.build), *assets.routes()]
-    return Starlette(routes=routes, middleware=[access], lifespan=lifespan)
+    routes = [*(each.route() for each in endpoints), Route("/mcp", mcp), live_route(hub, lambda: assets.build)]
+    app = Starlette(routes=[*routes, *assets.routes()], middleware=[access], lifespan=lifespan)
+    app.state.runs_at_stake = lambda: len(activity.running) if source.owns_process else 0
+    return app

@@ -1,7 +1,10 @@
 """The command line. Each command imports what it needs, so that none waits for the others' libraries."""
 
+import json
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -9,10 +12,11 @@ from urllib.parse import urlsplit
 import click
 
 from threadrail.errors import Refusal
-from threadrail.settings import Settings, write_private
 from threadrail.workplace import Workplace
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+WORKPLACE_OPTIONS = ("db", "data_dir", "demo")
 
 
 def option(name: str, *names: str, **attributes: Any) -> Callable[[Function], Function]:
@@ -33,7 +37,7 @@ def workplace_options(command: Function) -> Function:
 def choose_workplace(options: dict[str, Any]) -> Workplace:
     """These options count both before and after the name of a command."""
     outer = click.get_current_context().find_root().params
-    return Workplace.choose(*(options[name] or outer[name] for name in ("db", "data_dir", "demo")))
+    return Workplace.choose(*(options[name] or outer[name] for name in WORKPLACE_OPTIONS))
 
 
 def web_address(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
@@ -65,53 +69,48 @@ class Commands(click.Group):
 @option("--host", default="127.0.0.1", show_default=True, help="Address to listen on.")
 @option("--port", type=click.IntRange(0, 65535), help="Default: 4747, or the next free one.")
 @option("--public-url", callback=web_address, help="The address by which other devices reach this server.")
+@option("--opencode-url", callback=web_address, help="An OpenCode server to use. Its password is in OPENCODE_PASSWORD.")
 @option("--no-browser", is_flag=True, help="Do not open a browser.")
 @option("--read-only", is_flag=True, help="Refuse everything that would change a session.")
 @click.version_option(package_name="threadrail")
 def main(**options: Any) -> None:
     """Open, search and continue OpenCode sessions in the browser."""
     if click.get_current_context().invoked_subcommand is None:
-        start_server(choose_workplace(options), options)
+        from threadrail.launch import launch
+
+        workplace = choose_workplace(options)
+        launch(workplace, **{name: value for name, value in options.items() if name not in WORKPLACE_OPTIONS})
 
 
-def start_server(workplace: Workplace, options: dict[str, Any]) -> None:
-    import os
+@main.command()
+@click.argument("prompt")
+@option("--directory", default=".", help="The folder to work in. Default: this one.")
+@option("--model", help="As provider/model. Default: OpenCode's.")
+@option("--id", "key", help="Commands with the same ID start one conversation between them.")
+@option("--wait", is_flag=True, help="Wait for the run to end, and print its answer.")
+@option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@workplace_options
+def run(
+    prompt: str, directory: str, model: str | None, key: str | None, wait: bool, as_json: bool, **options: Any
+) -> None:
+    """Start a conversation through the running server. A PROMPT of - is read from standard input.
 
-    from filelock import FileLock, Timeout
+    Exits with 0 on success, 1 if the run failed, 2 if the request was refused, 3 if the run waits for you,
+    4 if it was stopped, and 5 if the outcome is unknown.
+    """
+    from threadrail.remote import Exit, Remote, run_prompt
 
-    from threadrail import serving
-    from threadrail.app import create_app
-
-    def announce(lead: str, url: str) -> None:
-        click.echo(f"{lead} {url}")
-        if not options["no_browser"]:
-            serving.open_browser(url)
-
-    folders = workplace.folders
-    store = workplace.open()
-    folders.create()
-    lock = FileLock(folders.lock, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        return announce("Threadrail is already running at", folders.address.read_text())
-    token = os.environ.get("THREADRAIL_TOKEN") or folders.token()
-    listener = serving.listen(options["host"], options["port"])
-    url = serving.sign_in_url(serving.local_origin(listener), token)
-    write_private(folders.address, url)
-    settings = Settings(
-        database=workplace.database,
-        folders=folders,
-        token=token,
-        host=options["host"],
-        public_url=options["public_url"],
-        read_only=options["read_only"],
-        demo=workplace.demo_home is not None,
-    )
-    lead = "Threadrail (demo) is at" if settings.demo else "Threadrail is at"
-    with suppress(KeyboardInterrupt):
-        serving.serve(create_app(settings, store), listener, lambda: announce(lead, url))
-    return None
+    note = partial(click.echo, err=True)
+    address = choose_workplace(options).folders.address
+    if not address.exists():
+        note("Error: Threadrail is not running for this database. Start it with the same --db, --data-dir or --demo.")
+        raise SystemExit(Exit.UNSETTLED)
+    text = sys.stdin.read() if prompt == "-" else prompt
+    folder = str(Path(directory).expanduser().resolve())
+    code, result, answer = run_prompt(Remote(address.read_text()), text, folder, model, key, wait=wait, note=note)
+    if as_json or answer:
+        click.echo(json.dumps(result) if as_json else answer)
+    raise SystemExit(code)
 
 
 @main.command()

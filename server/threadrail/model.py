@@ -81,10 +81,12 @@ class Header(NamedTuple):
 
 class Text(Struct, frozen=True, tag=True):
     text: str
+    key: str = ""  # what the agent's events call this part while it is being written
 
 
 class Reasoning(Struct, frozen=True, tag=True):
     text: str
+    key: str = ""
 
 
 class Attachment(Struct, frozen=True, tag=True):
@@ -154,5 +156,17 @@ class Message(Struct, frozen=True, kw_only=True):
         return self.header.id
 
     @property
+    def calls_tools(self) -> bool:
+        return any(isinstance(part, Tool) for part in self.parts)
+
+    @property
     def text(self) -> str:
         return "\n\n".join(part.text for part in self.parts if isinstance(part, Text) and part.text)
+
+
+class Queued(Struct, frozen=True):
+    """A prompt that the agent has accepted but not yet taken into the transcript."""
+
+    id: str
+    text: str
+    is_report: bool

@@ -3,10 +3,13 @@
 import errno
 import gc
 import logging
+import signal
 import socket
 import threading
+import time
 import webbrowser
 from collections.abc import Callable
+from types import FrameType
 from urllib.parse import quote
 
 import uvicorn
@@ -17,6 +20,7 @@ from threadrail.errors import Refusal
 DEFAULT_PORT = 4747
 PORTS_TRIED = 20
 SHUTDOWN_SECONDS = 3
+CONFIRM_SECONDS = 10
 MAX_SOCKET_MESSAGE_BYTES = 4096
 
 
@@ -51,9 +55,17 @@ def open_browser(url: str) -> None:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, started: Callable[[], None]) -> None:
+    def __init__(self, config: uvicorn.Config, started: Callable[[], None], may_stop: Callable[[], bool]) -> None:
         super().__init__(config)
         self._started = started
+        self._may_stop = may_stop
+        self._asked_until = 0.0
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if sig == signal.SIGINT and time.monotonic() > self._asked_until and not self._may_stop():
+            self._asked_until = time.monotonic() + CONFIRM_SECONDS
+        else:
+            super().handle_exit(sig, frame)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -61,7 +73,7 @@ class _Server(uvicorn.Server):
         self._started()
 
 
-def serve(app: Starlette, listener: socket.socket, started: Callable[[], None]) -> None:
+def serve(app: Starlette, listener: socket.socket, started: Callable[[], None], may_stop: Callable[[], bool]) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     config = uvicorn.Config(
         app,
@@ -75,4 +87,4 @@ def serve(app: Starlette, listener: socket.socket, started: Callable[[], None]) 
         ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
         ws_per_message_deflate=False,
     )
-    _Server(config, started).run([listener])
+    _Server(config, started, may_stop).run([listener])

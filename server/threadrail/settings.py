@@ -9,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 APP_NAME = "threadrail"
+DEMO_FOLDER = "ledgerline"
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Folders:
     @classmethod
     def of(cls, database: Path, data_dir: Path | None) -> "Folders":
         if data_dir:
-            return cls(data_dir, data_dir)
+            return cls(data_dir.absolute(), data_dir.absolute())
         key = hashlib.sha256(os.fsencode(database.resolve())).hexdigest()[:16]
         return cls(
             platformdirs.user_data_path(APP_NAME, False) / key, platformdirs.user_cache_path(APP_NAME, False) / key
@@ -38,6 +39,10 @@ class Folders:
     @property
     def index(self) -> Path:
         return self.cache / "index.db"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.data / "worktrees"
 
     @property
     def lock(self) -> Path:
@@ -72,4 +77,7 @@ class Settings:
     host: str = "127.0.0.1"
     public_url: str | None = None
     read_only: bool = False
-    demo: bool = False
+    origin: str = "http://127.0.0.1"  # where this machine reaches the server
+    opencode_url: str | None = None
+    demo_home: Path | None = None
+    discovered: bool = False  # the database is OpenCode's own, found by its rules

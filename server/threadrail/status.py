@@ -22,6 +22,7 @@ class IndexStatus(Wire):
 
 class AgentStatus(Wire):
     state: Literal["connected", "connecting", "absent"]
+    problem: str | None  # why no prompt can be sent
 
 
 class Status(Wire):

@@ -17,3 +17,15 @@ def _wire_name(field: str) -> str:
 
 class Wire(Struct, rename=_wire_name):
     pass
+
+
+class Done(Wire):
+    ok: bool = True
+
+
+class SessionAddress(Wire):
+    session_id: Identifier
+
+
+class MessageAddress(SessionAddress):
+    message_id: Identifier

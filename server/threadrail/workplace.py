@@ -9,7 +9,7 @@ import platformdirs
 
 from threadrail.opencode import discovery
 from threadrail.opencode.storage.store import Store
-from threadrail.settings import APP_NAME, Folders
+from threadrail.settings import APP_NAME, DEMO_FOLDER, Folders
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Workplace:
         if self.demo_home and not self.database.exists():
             from threadrail.demo.project import write_demo
 
-            write_demo(self.database, self.demo_home / "ledgerline")
+            self.folders.create()
+            write_demo(self.database, self.demo_home / DEMO_FOLDER, self.folders.state)
         store = Store(self.database, may_be_absent=self.discovered and bool(shutil.which("opencode")))
         store.find("")
         return store

@@ -31,7 +31,7 @@ class RecordingModel(ScriptedModel):
     def __init__(self):
         self.requests = []
         self.improvise = lambda prompt, since: {"text": "Noted."}
-        super().__init__(lambda prompt, since: self.improvise(prompt, since))
+        super().__init__(lambda prompt, since, tools: self.improvise(prompt, since))
 
     def answer(self, request):
         self.requests.append(request)

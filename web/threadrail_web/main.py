@@ -2,18 +2,24 @@
 
 import json
 import random
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import js
 
 from threadrail_web.core.sessions import Json, SessionHead
 from threadrail_web.ui import dom
 from threadrail_web.ui.actions import Actions
+from threadrail_web.ui.asking import Asking
+from threadrail_web.ui.composer import Composer
+from threadrail_web.ui.inbox import Inbox
 from threadrail_web.ui.live import Live
 from threadrail_web.ui.notices import Notices
+from threadrail_web.ui.panel import Panel
+from threadrail_web.ui.session_actions import SessionActions
 from threadrail_web.ui.settings import add_settings
 from threadrail_web.ui.sidebar import Sidebar
 from threadrail_web.ui.stepping import add_stepping
+from threadrail_web.ui.streaming import Streaming
 from threadrail_web.ui.workspace import Workspace
 
 
@@ -23,15 +29,25 @@ def main(early_input: Iterable[dom.Event]) -> None:
     notices, live = Notices(), Live()
     actions = Actions(notices)
     workspace = Workspace(actions, notices, live)
-    sidebar = Sidebar(actions)
+    sidebar, panel, asking = Sidebar(actions), Panel(live), Asking()
+    inbox = Inbox(actions, live, lambda: show_title())
+    streaming = Streaming(live, workspace.transcript)
+    Composer(actions, panel, workspace.visit, state["folder"])
+    SessionActions(actions, notices, asking, workspace, panel, sidebar)
     add_stepping(actions, workspace)
-    add_settings(
-        actions,
-        {"restore-outlines": workspace.overview.restoration.set_enabled, "show-archived": lambda _: sidebar.reload()},
-    )
+    effects: dict[str, Callable[[bool], object]] = {
+        "restore-outlines": workspace.overview.restoration.set_enabled,
+        "show-archived": lambda _: sidebar.reload(),
+        "notifications": inbox.allow_notifications,
+    }
+    add_settings(actions, effects)
+
+    def show_title() -> None:
+        count = f"({len(inbox.items)}) " if inbox.items else ""
+        js.document.title = count + (f"{workspace.session.title} · Threadrail" if workspace.session else "Threadrail")
 
     def on_session(session: SessionHead | None) -> None:
-        js.document.title = f"{session.title} · Threadrail" if session else "Threadrail"
+        show_title()
         sidebar.set_current(session.id if session else None)
         sidebar.close_drawer()
 
@@ -39,9 +55,11 @@ def main(early_input: Iterable[dom.Event]) -> None:
         if hello["build"] != state["build"]:  # the server was upgraded under this page
             js.location.reload()
 
-    workspace.on_session.append(on_session)
+    workspace.on_session += [on_session, panel.set_session, inbox.set_session, streaming.set_session]
+    workspace.on_mount.append(streaming.on_mount)
     live.on("hello", on_hello)
-    live.on("sessions", lambda _: sidebar.refresh_soon())
+    for kind in ("sessions", "activity"):
+        live.on(kind, lambda _: sidebar.refresh_soon())
     live.on("reconnected", lambda _: sidebar.reload())
     for kind in ("online", "offline"):
         live.on(kind, lambda message: dom.find("#offline").toggleAttribute("hidden", message["type"] == "online"))

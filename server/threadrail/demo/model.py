@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
-Improviser = Callable[[str, list[Json]], Json]
+Improviser = Callable[[str, list[Json], list[str]], Json]
 
 CHUNK_CHARS = 8
 SCRIPT_MARK = "@@"
@@ -28,7 +28,7 @@ def text_of(message: Json) -> str:
 
 
 def next_step(request: Json, improvise: Improviser) -> Json:
-    """`improvise` answers a prompt without a script; it gets the prompt and the messages since."""
+    """`improvise` answers a prompt without a script; it gets the prompt, the messages since, and the names of the tools."""
     messages = request["messages"]
     prompts = [index for index, message in enumerate(messages) if message["role"] == "user"]
     prompt, since = text_of(messages[prompts[-1]]), messages[prompts[-1] + 1 :]
@@ -39,7 +39,7 @@ def next_step(request: Json, improvise: Improviser) -> Json:
     try:
         steps, _ = json.JSONDecoder().raw_decode(prompt.partition(SCRIPT_MARK)[2])
     except ValueError:
-        return improvise(prompt, since)
+        return improvise(prompt, since, [tool["function"]["name"] for tool in request["tools"]])
     done = sum(message["role"] == "assistant" for message in since)
     return dict(steps[done]) if done < len(steps) else {"text": "Done."}
 

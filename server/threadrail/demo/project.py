@@ -4,9 +4,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from threadrail.demo import highlights, routine
+from threadrail.demo import delegation, highlights, routine
 from threadrail.demo.routine import NOUNS, Module
 from threadrail.demo.rows import Row, create_database, idle, prompt, shell, step, tool, write_session
+from threadrail.reports.store import ReportStore
+from threadrail.state.database import StateDatabase
 
 LONG_SESSION = "ses_demo_long"
 LONG_SESSION_MESSAGES = 1500
@@ -29,7 +31,7 @@ def long_session() -> list[Row]:
     return [*rows, ending[0], *checks[: room - len(rows)], *ending[1:]]
 
 
-def write_demo(path: Path, directory: Path) -> None:
+def write_demo(path: Path, directory: Path, state: Path) -> None:
     for noun in NOUNS:
         source = directory / Module(noun).path
         source.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +73,16 @@ def write_demo(path: Path, directory: Path) -> None:
             5000,
             parent_id=LONG_SESSION,
         )
+        for age, (session_id, title, parent_id, told) in enumerate(delegation.family()):
+            write_session(
+                database, session_id, title, told, now - HOUR_MS - age * MINUTE_MS, 20_000, parent_id=parent_id
+            )
         for number, (title, rows) in enumerate(short.items(), 1):
             write_session(database, f"ses_demo_{number}", title, [*rows, idle()], now - number**3 * 3 * HOUR_MS, 20_000)
+    with closing(StateDatabase(state)) as kept:
+        reports = ReportStore(kept)
+        for report in delegation.REPORTS.values():
+            if reports.find(report.id) is None:
+                reports.add(report, None)
     draft.chmod(0o600)
     draft.replace(path)

@@ -11,7 +11,7 @@ SESSIONS_PER_PROJECT = 12  # so that one busy project does not bury the others
 
 
 class Row(NamedTuple):
-    kind: Literal["project", "session", "more"]
+    kind: Literal["pinned", "project", "session", "more"]
     project: str
     session: Session | None = None
     depth: int = 0
@@ -19,7 +19,13 @@ class Row(NamedTuple):
 
 
 def sidebar_rows(
-    listing: Listing, query: str, *, archived: bool, collapsed: Collection[str], expanded: Collection[str]
+    listing: Listing,
+    query: str,
+    *,
+    archived: bool,
+    collapsed: Collection[str],
+    expanded: Collection[str],
+    pinned: Collection[str],
 ) -> list[Row]:
     shown = {session.id: session for session in listing.titled(query) if archived or query or not session.archived}
     projects: defaultdict[str, list[Session]] = defaultdict(list)
@@ -38,6 +44,8 @@ def sidebar_rows(
                     yield Row("session", root.project_root, child, depth)
 
     rows = []
+    if favourites := [session for session in shown.values() if session.id in pinned]:
+        rows += [Row("pinned", ""), *(Row("session", "", session) for session in favourites)]
     for project, roots in projects.items():
         rows.append(Row("project", project, sessions=len(roots)))
         if project in collapsed and not query:

@@ -12,9 +12,11 @@ from threadrail.cancellation import in_thread
 from threadrail.errors import Refusal
 from threadrail.live.hub import Hub, Tab
 from threadrail.live.sweep import Baseline
+from threadrail.opencode.api.agent import Event, Written
 from threadrail.opencode.storage.store import Store
 
 POLL_SECONDS = 0.1
+GATHER_SECONDS = 0.005  # writes come in bursts
 MIN_SWEEP_PAUSE_SECONDS = 0.3
 SWEEP_PAUSE_FACTOR = 10  # sweeping takes at most about a tenth of the time, however long the session
 MAX_FOLLOWED = 64
@@ -44,9 +46,9 @@ class Watcher:
         self._wake = asyncio.Event()
         hub.on_watch.append(self._on_watch)
 
-    def poke(self) -> None:
-        """Something has probably just been written."""
-        self._wake.set()
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, Written):
+            self._wake.set()
 
     async def run(self) -> None:
         seen: object = None
@@ -55,6 +57,7 @@ class Watcher:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECONDS if self._hub.tabs else None):
                         await self._wake.wait()
+                await asyncio.sleep(GATHER_SECONDS)
                 self._wake.clear()
                 newcomers, self._newcomers = self._newcomers, set()
                 revision = await asyncio.to_thread(self._revision)
@@ -67,7 +70,7 @@ class Watcher:
 
     def _on_watch(self, tab: Tab) -> None:
         self._newcomers.add(tab)
-        self.poke()
+        self._wake.set()
 
     def _revision(self) -> object:
         try:

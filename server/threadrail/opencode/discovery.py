@@ -1,7 +1,10 @@
 """Finds OpenCode's files by OpenCode's own rules, which are the same on every system."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
+
+from threadrail.model import Session
 
 Environment = Mapping[str, str]
 
@@ -32,6 +35,10 @@ def database_candidates(environment: Environment) -> list[Path]:
     if environment.get("OPENCODE_DISABLE_CHANNEL_DB", "").lower() not in ("1", "true"):
         found += folder.glob("opencode-*.db")  # builds outside the release channels each keep their own
     return sorted(found, key=_last_written, reverse=True) or [folder / "opencode.db"]
+
+
+def resume_command(session: Session) -> str:
+    return f"cd {shlex.quote(session.directory)} && opencode --session {shlex.quote(session.stored_id)}"
 
 
 def _last_written(database: Path) -> float:

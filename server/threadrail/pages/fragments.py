@@ -14,12 +14,14 @@ from threadrail.history.outline import OutlineRequest, Outlines
 from threadrail.history.scope import SessionRequest, scoped
 from threadrail.history.tree import sidebar_rows
 from threadrail.history.windows import Target, anchor, window_at, window_between
-from threadrail.model import Attachment, Part, Position
+from threadrail.live.activity import Activity
+from threadrail.model import Attachment, Part, Position, ReportNotice
 from threadrail.opencode.storage.store import Store
 from threadrail.pages.views import RenderedWindow, render_window
 from threadrail.render.formats import segment
 from threadrail.render.templating import macros, render
-from threadrail.wire import Identifier, QueryText, Wire
+from threadrail.reports.store import ReportStore
+from threadrail.wire import MessageAddress, QueryText, Wire
 from threadrail_web.core.windows import MAX_RESIDENT
 
 INLINE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif"})
@@ -51,11 +53,6 @@ class SidebarSlab(Wire):
     total: int
 
 
-class MessageAddress(Wire):
-    session_id: Identifier
-    message_id: Identifier
-
-
 class PartAddress(MessageAddress):
     index: Annotated[int, Meta(ge=0)]
 
@@ -70,7 +67,9 @@ def download(content: bytes, name: str, media_type: str) -> Response:
     return Response(content, headers=headers, media_type=media_type if inline else "application/octet-stream")
 
 
-def fragment_endpoints(store: Store, catalog: Catalog, outlines: Outlines) -> Endpoints:
+def fragment_endpoints(
+    store: Store, catalog: Catalog, outlines: Outlines, activity: Activity, reports: ReportStore
+) -> Endpoints:
     endpoints = Endpoints()
 
     def read_part(address: PartAddress) -> Part:
@@ -88,10 +87,16 @@ def fragment_endpoints(store: Store, catalog: Catalog, outlines: Outlines) -> En
             archived=request.archived,
             collapsed=request.collapsed,
             expanded=request.expanded,
+            pinned=request.pinned,
         )
         slab = rows[request.offset : request.offset + request.limit]
         html = render(
-            "session_rows.html", rows=slab, collapsed=request.collapsed, query=request.q, total_rows=len(rows)
+            "session_rows.html",
+            rows=slab,
+            collapsed=request.collapsed,
+            query=request.q,
+            condition=activity.condition,
+            total_rows=len(rows),
         )
         return SidebarSlab(html, len(rows))
 
@@ -120,6 +125,8 @@ def fragment_endpoints(store: Store, catalog: Catalog, outlines: Outlines) -> En
         part = read_part(address)
         if isinstance(part, Attachment):
             raise Refusal("not_found", "That part has no text.")
+        if isinstance(part, ReportNotice) and (report := reports.find(part.report_id)):
+            return HTMLResponse(macros("bodies.html").report(report.content))
         whole = f"/ui/s/{segment(address.session_id)}/m/{segment(address.message_id)}/download"
         return HTMLResponse(macros("bodies.html").body(part, whole))
 

@@ -1,6 +1,7 @@
 """The pages. Each is readable as it arrives, before Python has started in the browser."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import msgspec
 from markupsafe import Markup
@@ -11,10 +12,12 @@ from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
 from threadrail.history.tree import sidebar_rows
 from threadrail.history.windows import last_messages, window_around
+from threadrail.live.activity import Activity
 from threadrail.opencode.storage.store import Store
 from threadrail.pages.assets import Assets
 from threadrail.pages.views import RenderedWindow, render_window
 from threadrail.render.templating import page_response
+from threadrail.settings import DEMO_FOLDER, Settings
 from threadrail.wire import Identifier, Wire
 
 FIRST_SCREEN_MESSAGES = 36  # enough to fill a tall screen with one-line tool calls
@@ -26,20 +29,29 @@ class SessionPage(Wire):
     message_id: Identifier | None = None
 
 
-def page_endpoints(store: Store, catalog: Catalog, assets: Assets, *, demo: bool, read_only: bool) -> Endpoints:
+def page_endpoints(store: Store, catalog: Catalog, assets: Assets, activity: Activity, settings: Settings) -> Endpoints:
     endpoints = Endpoints()
+
+    def folder() -> str:
+        """Where a new conversation starts, until the user has chosen."""
+        return str(settings.demo_home / DEMO_FOLDER if settings.demo_home else Path.cwd())
 
     def page(read: Callable[[list[Refusal]], tuple[RenderedWindow | None, bool]]) -> Response:
         problems: list[Refusal] = []
         window, from_end, rows = None, False, []
         try:
-            rows = sidebar_rows(catalog.listing(), "", archived=False, collapsed=(), expanded=())
+            rows = sidebar_rows(catalog.listing(), "", archived=False, collapsed=(), expanded=(), pinned=())
             window, from_end = read(problems)
         except Refusal as refusal:
             problems.append(refusal)
         build = assets.build
         bare = window and msgspec.structs.replace(window, rows=[(*row[:3], "") for row in window.rows])
-        state = {"build": build, "boot": assets.boot(build)._asdict(), "window": msgspec.to_builtins(bare)}
+        state = {
+            "build": build,
+            "boot": assets.boot(build)._asdict(),
+            "folder": folder(),
+            "window": msgspec.to_builtins(bare),
+        }
         return page_response(
             "workspace.html",
             status=STATUS[problems[0].reason] if problems else 200,
@@ -50,8 +62,8 @@ def page_endpoints(store: Store, catalog: Catalog, assets: Assets, *, demo: bool
             rows=rows[:FIRST_SCREEN_SESSIONS],
             total_rows=len(rows),
             problem=problems[0] if problems else None,
-            demo=demo,
-            read_only=read_only,
+            demo=settings.demo_home is not None,
+            condition=activity.condition,
         )
 
     @endpoints.get("/")

@@ -2,7 +2,8 @@
 
 import time
 
-RENDER_SECONDS = 0.25
+BASE_SECONDS = 0.25
+SECONDS_PER_CHAR = 5e-6
 
 
 class OverBudget(Exception):
@@ -12,8 +13,8 @@ class OverBudget(Exception):
 class Budget:
     """Counts this thread's processor time, so that a busy machine renders the same as an idle one."""
 
-    def __init__(self) -> None:
-        self._deadline = time.thread_time() + RENDER_SECONDS
+    def __init__(self, chars: int = 0) -> None:
+        self._deadline = time.thread_time() + BASE_SECONDS + chars * SECONDS_PER_CHAR
         self._calls = 0
 
     def check(self) -> None:

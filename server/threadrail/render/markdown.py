@@ -30,18 +30,20 @@ _CODE_BLOCK = Markup(
 Environment = dict[str, Any]
 
 
-@cached(LRUCache(CACHE_CHARS, lambda html: len(html) + 200), lock=threading.Lock())
-def render_markdown(text: str, *, highlight: bool = True, keep_breaks: bool = False) -> Markup:
+def render_afresh(text: str, *, highlight: bool = True, keep_breaks: bool = False) -> Markup:
     """Text past a bound of size or time is shown plain."""
     if len(text) <= MAX_MARKDOWN_CHARS:
         try:
             # Looking for bare links doubles the time of parsing, and none can lack these characters.
             linkify = "://" in text and len(text) <= MAX_LINKIFIED_CHARS
             parser = _parser(linkify, keep_breaks, threading.get_ident())
-            return Markup(parser.render(text, {"budget": Budget(), "highlight": highlight}))
+            return Markup(parser.render(text, {"budget": Budget(len(text)), "highlight": highlight}))
         except (OverBudget, RecursionError):
             pass
     return Markup('<p class="plain" dir="auto">{}</p>').format(text)
+
+
+render_markdown = cached(LRUCache(CACHE_CHARS, lambda html: len(html) + 200), lock=threading.Lock())(render_afresh)
 
 
 def parse_blocks(text: str) -> list[Token]:

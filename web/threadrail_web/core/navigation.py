@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Literal, Protocol
 
 from threadrail_web.core.places import Place
@@ -143,7 +144,7 @@ class Navigator:
                 window = await (self._refresh(self.window) if chore == "refresh" else self._page(self.window, chore))
             except RequestFailed as failure:
                 self._chores = []
-                self._view.show_failure(failure, lambda chore=chore: self._do(chore))  # type: ignore[misc]
+                self._view.show_failure(failure, partial(self._do, chore))
                 return
             if chore != "refresh":
                 self._chores.remove(chore)

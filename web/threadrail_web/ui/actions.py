@@ -22,10 +22,11 @@ class Actions:
     """A handler may be a coroutine. If a request of its fails, the user is told why."""
 
     def __init__(self, notices: Notices) -> None:
-        self.commands: list[Command] = []
+        self.commands: dict[str, Command] = {}
         self._notices = notices
         self._handlers: dict[str, Callable[[dom.Element], object]] = {}
         dom.delegate(js.document.body, "click", "[data-action]", self._on_click)
+        dom.listen(js.document.body, "beforetoggle", self._disable_unavailable, capture=True)
         dom.listen(js.document, "keydown", lambda event: None if event.defaultPrevented else self._on_key(event))
 
     def on(self, name: str, handler: Callable[[dom.Element], object]) -> None:
@@ -35,8 +36,13 @@ class Actions:
     def command(
         self, name: str, label: str, key: str, run: Callable[[], object], available: Callable[[], bool] = lambda: True
     ) -> None:
-        self.commands.append(Command(label, key, run, available))
-        self.on(name, lambda _: run())
+        self.commands[name] = Command(label, key, run, available)
+        self.on(name, lambda _: available() and run())
+
+    def _disable_unavailable(self, event: dom.Event) -> None:
+        for button in dom.find_all("[popover] [data-action]", event.target.parentElement):
+            if command := self.commands.get(dom.data(button, "action")):
+                button.disabled = not command.available()
 
     def perform(self, outcome: object) -> None:
         if inspect.isawaitable(outcome):
@@ -55,7 +61,7 @@ class Actions:
         if event.altKey or (typing and not modified) or not hasattr(event, "key"):
             return
         key = f"Mod+{'Shift+' if event.shiftKey else ''}{event.key.upper()}" if modified else event.key
-        for command in self.commands:
+        for command in self.commands.values():
             if command.key == key and command.available():
                 event.preventDefault()
                 self.perform(command.run())

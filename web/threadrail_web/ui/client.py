@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -35,13 +36,20 @@ async def request(path: str, body: Json | None = None) -> tuple[int, bytes]:
 
 async def fetch_bytes(path: str, body: Json | None = None) -> bytes:
     status, content = await request(path, body)
-    if status < 400:
-        return content
-    try:
-        refusal = json.loads(content)
-        raise RequestFailed(refusal["reason"], refusal["message"])
-    except (ValueError, KeyError):
-        raise RequestFailed("failed", f"The server answered with status {status}.") from None
+    if status >= 400:
+        raise _failure_of(status, content)
+    return content
+
+
+def _failure_of(status: int, content: bytes) -> RequestFailed:
+    with suppress(ValueError, KeyError):
+        answer = json.loads(content)
+        if "phase" in answer:  # a prompt's result
+            return RequestFailed(
+                "failed" if status >= 500 else "invalid", "; ".join(answer.get("errors") or [answer["error"]])
+            )
+        return RequestFailed(answer["reason"], answer["message"])
+    return RequestFailed("failed", f"The server answered with status {status}.")
 
 
 async def post(path: str, body: Json) -> Any:

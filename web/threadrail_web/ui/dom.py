@@ -58,6 +58,17 @@ def create(tag: str, class_name: str = "", text: str = "", **attributes: str) ->
     return element
 
 
+def set_children(parent: Element, wanted: list[Element]) -> None:
+    """Those that are in place already are not touched, so they keep their focus, selection and presses."""
+    kept = js.Set.new(to_js(wanted))
+    for child in list(parent.children):
+        if not kept.has(child):
+            child.remove()
+    for index, child in enumerate(wanted):
+        if (occupant := parent.children.item(index)) != child:
+            (occupant.before if occupant else parent.append)(child)
+
+
 def listen(target: "js.EventTarget", kinds: str, handler: Callable[[Event], object], **flags: bool) -> None:
     """For the life of the page. Elements that come and go are served by delegation."""
 
@@ -101,6 +112,32 @@ class Latest:
     def cancel(self) -> None:
         if self._task:
             self._task.cancel()
+
+    async def finished(self) -> None:
+        while self._task and not self._task.done():
+            await asyncio.wait([self._task])
+
+
+class Repeatable:
+    """Runs a task to its end, and once more if it was asked for meanwhile."""
+
+    def __init__(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        self._work = work
+        self._wanted = self._running = False
+
+    def request(self) -> None:
+        self._wanted = True
+        if not self._running:
+            self._running = True
+            spawn(self._run())
+
+    async def _run(self) -> None:
+        try:
+            while self._wanted:
+                self._wanted = False
+                await self._work()
+        finally:
+            self._running = False
 
 
 class Frame:

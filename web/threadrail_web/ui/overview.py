@@ -1,6 +1,7 @@
 """The rail, its minimap and their controls, kept in step with the session's outline."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import js
 
@@ -35,7 +36,7 @@ class Overview:
         actions.command("toggle-tools", "Show or hide tool calls on the rail", "t", self._toggle_tools)
         for name in FILTERS:
             label = "Rail: show everything" if name == "all" else f"Rail: show only {name}"
-            actions.command(f"rail-{name}", label, "", lambda name=name: self._set_filter(name))  # type: ignore[misc]
+            actions.command(f"rail-{name}", label, "", partial(self._set_filter, name))
         dom.listen(js.document, "visibilitychange", lambda _: self.keeper.set_hidden(js.document.hidden))
         self._set_filter("all")
 

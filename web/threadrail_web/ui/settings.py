@@ -18,7 +18,7 @@ def add_settings(actions: Actions, effects: Mapping[str, Callable[[bool], object
 
     def show_keys() -> None:
         rows = []
-        for command in actions.commands:
+        for command in actions.commands.values():
             if command.key:
                 rows.append(dom.create("div", "", command.label))
                 rows[-1].append(dom.create("kbd", "", key_label(command.key)))

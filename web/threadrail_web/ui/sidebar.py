@@ -82,18 +82,10 @@ class Sidebar:
         self._place()
 
     def _replace_rows(self, fresh: dom.Element) -> None:
-        """Rows that have not changed stay, with their focus and any press on them."""
-        current, kept = self._current, {}
+        current = self._current
         self.set_current(None)
-        for row in list(self._slab.children):
-            kept[row.outerHTML] = row
-        rows = [kept.pop(row.outerHTML, row) for row in list(fresh.children)]
-        for stale in kept.values():
-            stale.remove()
-        for index, row in enumerate(rows):
-            occupant = self._slab.children.item(index)
-            if occupant != row:
-                (occupant.before if occupant else self._slab.append)(row)
+        kept = {row.outerHTML: row for row in self._slab.children}
+        dom.set_children(self._slab, [kept.pop(row.outerHTML, row) for row in list(fresh.children)])
         self.set_current(current)
 
     def _place(self) -> None:

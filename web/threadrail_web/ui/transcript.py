@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from threadrail_web.core.places import Place
 from threadrail_web.core.windows import Direction, Row, Window
 from threadrail_web.ui import dom
+from threadrail_web.ui.patching import patch_message
 from threadrail_web.ui.scroller import Scroller
 
 CHUNK_ROWS = 12
@@ -82,7 +83,7 @@ class Transcript:
                 if row.id not in self._elements:
                     self._insert([row], self._elements[window.rows[index - 1].id].after)
                 elif previous and previous.rows[previous.indexes[row.id]].stamp != row.stamp:
-                    patch(self._elements[row.id], dom.parse(row.html).firstElementChild)
+                    patch_message(self._elements[row.id], dom.parse(row.html).firstElementChild)
                     self._mounted(self._elements[row.id])
             if not self.scroller.pressed:
                 self._mount_below(window.rows)
@@ -175,23 +176,3 @@ def _chunk(rows: Sequence[Row]) -> Sequence[Row]:
         if chars > CHUNK_CHARS:
             return rows[:count]
     return rows
-
-
-def patch(message: dom.Element, fresh: dom.Element) -> None:
-    """Replaces only the parts that changed, so that a selection and open cards survive."""
-
-    def identity(part: dom.Element) -> tuple[str, str]:
-        return dom.data(part, "part"), dom.data(part, "revision")
-
-    message.className = fresh.className
-    existing = {identity(part): part for part in message.children}
-    opened = {key[0] for key, part in existing.items() if part.hasAttribute("open")}
-    wanted = {identity(part): part for part in fresh.children}
-    for key in existing.keys() - wanted.keys():
-        existing[key].remove()
-    previous = None
-    for key, part in wanted.items():
-        if key not in existing:
-            part.toggleAttribute("open", key[0] in opened and part.tagName == "DETAILS")
-            (previous.after if previous else message.prepend)(part)
-        previous = existing.get(key, part)

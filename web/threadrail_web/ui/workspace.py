@@ -41,8 +41,10 @@ class Workspace:
 
     def start(self, first_screen: Json | None) -> None:
         """Takes over from the page that the server rendered."""
-        wanted = self.router.first_entry()
+        wanted = self.router.entry()
         if first_screen is None:
+            for listener in self.on_session:
+                listener(None)
             return
         messages = dom.find("#messages").children
         for row, element in zip(first_screen["rows"], messages, strict=True):

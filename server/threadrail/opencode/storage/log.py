@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from threadrail.cancellation import stop_if_abandoned
 from threadrail.errors import Refusal
-from threadrail.model import MAX_MESSAGE_BYTES, Header, Message, Position, Session
+from threadrail.model import MAX_MESSAGE_BYTES, Header, Message, Position, Queued, Session
 from threadrail.opencode.storage.database import Connection
 
 Parameters = dict[str, Any]
@@ -28,6 +28,8 @@ class MessageLog(ABC):
     """
 
     start: ClassVar[Position]  # lies before every message
+    _end: ClassVar[Position]
+    _is_prompt: ClassVar[str]
     _table: ClassVar[str]
     _position: ClassVar[str]
     _order: ClassVar[tuple[str, ...]]
@@ -47,6 +49,13 @@ class MessageLog(ABC):
     @abstractmethod
     def native(self, header: Header) -> dict[str, Any]:
         """The message as OpenCode's own API gives it."""
+
+    @abstractmethod
+    def has_received(self, message_id: str) -> bool:
+        """Whether the agent has stored this prompt, even if it is still queued or is hidden by an undo."""
+
+    def queued(self) -> list[Queued]:
+        return []
 
     @abstractmethod
     def _stamp(self) -> str:
@@ -94,9 +103,7 @@ class MessageLog(ABC):
         self, after: Position | None = None, through: Position | None = None, *, limit: int, newest: bool = False
     ) -> list[Header]:
         """The first `limit` of a span, or its last; oldest first either way."""
-        columns = f"m.id, {self._position}, {self._stamp()}"
-        found = list(map(Header._make, self._select(columns, self._visible(after, through), limit, newest)))
-        return found[::-1] if newest else found
+        return self._headers(self._visible(after, through), limit, newest)
 
     def run(self, after: Position, through: Position, limit: int) -> Run:
         stop_if_abandoned()
@@ -111,6 +118,18 @@ class MessageLog(ABC):
     def count(self, after: Position | None = None, through: Position | None = None) -> int:
         sql = f"select count(*) from {self._table} m where m.session_id = :session and {self._span}"
         return int(self._connection.value(sql, self._visible(after, through)))
+
+    def count_undone(self) -> int:
+        if not self.session.undo:
+            return 0
+        sql = f"select count(*) from {self._table} m where m.session_id = :session and {self._span}"
+        return int(self._connection.value(sql, self._parameters() | self._bounds(self.last, self._end)))
+
+    def prompts(
+        self, after: Position | None = None, through: Position | None = None, *, limit: int, newest: bool = False
+    ) -> list[Header]:
+        """Like `headers`, for the user's messages alone."""
+        return self._headers(self._visible(after, through), limit, newest, self._is_prompt)
 
     def first_since(self, time: int) -> Header | None:
         """The earliest message made at `time` or later, else the last one."""
@@ -133,12 +152,17 @@ class MessageLog(ABC):
     def _sorted(self, newest: bool) -> str:
         return "order by " + ", ".join(f"m.{column} desc" if newest else f"m.{column}" for column in self._order)
 
-    def _query(self, columns: str, newest: bool) -> str:
-        source = f"{self._table} m where m.session_id = :session and {self._span}"
+    def _query(self, columns: str, newest: bool, condition: str = "1") -> str:
+        source = f"{self._table} m where m.session_id = :session and {self._span} and {condition}"
         return f"select {columns} from {source} {self._sorted(newest)} limit :limit"
 
     def _select(self, columns: str, parameters: Parameters, limit: int = -1, newest: bool = False) -> Any:
         return self._connection.rows(self._query(columns, newest), parameters | {"limit": limit})
+
+    def _headers(self, span: Parameters, limit: int, newest: bool, condition: str = "1") -> list[Header]:
+        sql = self._query(f"m.id, {self._position}, {self._stamp()}", newest, condition)
+        found = list(map(Header._make, self._connection.rows(sql, span | {"limit": limit})))
+        return found[::-1] if newest else found
 
 
 def foreign_position() -> Refusal:

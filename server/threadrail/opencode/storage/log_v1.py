@@ -14,6 +14,8 @@ _NOT_UNDONE = "not (p.message_id = :undo_message and p.id >= :undo_part)"
 
 class LogV1(MessageLog):
     start = ""
+    _end = f"{'9' * 15}:"
+    _is_prompt = "iif(json_valid(m.data), m.data ->> 'role', null) = 'user'"
     _table = "message"
     _position = "printf('%015d:%s', m.time_created, m.id)"
     _order = ("time_created", "id")
@@ -55,6 +57,10 @@ class LogV1(MessageLog):
             "info": native_object(data, id=header.id, **owner),
             "parts": [native_object(part, id=key, messageID=header.id, **owner) for key, part in self._parts(header)],
         }
+
+    def has_received(self, message_id: str) -> bool:
+        # A message's row is written before its parts, and is nothing without them.
+        return bool(self._connection.value("select exists (select 1 from part where message_id = ?)", (message_id,)))
 
     def _parts(self, header: Header) -> list[tuple[str, bytes]]:
         sql = f"select id, cast(data as blob) from part p where message_id = :id and {_NOT_UNDONE} order by id"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
-from threadrail.model import MAX_MESSAGE_BYTES, Header, Message, Position
+from threadrail.model import MAX_MESSAGE_BYTES, Header, Message, Position, Queued
 from threadrail.opencode.storage import rows_v2
 from threadrail.opencode.storage.decoding import native_object, oversized
 from threadrail.opencode.storage.log import MessageLog, Parameters, bounded, stamp_with_parts
@@ -12,6 +12,8 @@ from threadrail.opencode.storage.log import MessageLog, Parameters, bounded, sta
 
 class LogV2(MessageLog):
     start = -1
+    _end = 1 << 62
+    _is_prompt = "m.type = 'user'"
     _table = "session_message"
     _position = "m.seq"
     _order = ("seq",)
@@ -40,6 +42,19 @@ class LogV2(MessageLog):
         kind, data, parts = self._row(header)
         fields = native_object(data, id=header.id, type=kind)
         return fields | {"content": [native_object(part) for part in parts]} if parts else fields
+
+    def has_received(self, message_id: str) -> bool:
+        return self._stored_position(message_id) is not None or any(each.id == message_id for each in self.queued())
+
+    def queued(self) -> list[Queued]:
+        if "session_inbox" not in self._connection.columns:
+            return []
+        sql = """
+            select id, cast(substr(payload ->> 'text', 1, 500) as blob), type = 'synthetic' from session_inbox
+            where session_id = :session and type in ('user', 'synthetic') order by enqueued_seq
+        """
+        rows = self._connection.rows(sql, self._parameters())
+        return [Queued(key, (text or b"").decode(errors="replace"), bool(synthetic)) for key, text, synthetic in rows]
 
     def _row(self, header: Header) -> tuple[str, bytes, list[bytes]]:
         key = (header.id,)

@@ -78,7 +78,7 @@ _INFO, _PART = Decoder(_Info), Decoder(_Part)
 def message(header: Header, created: int, data: bytes | None, part_rows: list[tuple[str, bytes]]) -> Message:
     """`data` is None where it is over the budget, which only a prompt's row gets."""
     info = _Info("user") if data is None else decode(_INFO, data)
-    parts = [part for _, stored in part_rows for part in _content(stored)]
+    parts = [part for key, stored in part_rows for part in _content(key, stored)]
     if info is None or info.role not in ("user", "assistant"):
         title = f"Unknown message role: {info.role}" if info else "Unreadable message"
         return Message(header=header, role="system", parts=[unknown(title, data), *parts], created=created)
@@ -105,16 +105,16 @@ def message(header: Header, created: int, data: bytes | None, part_rows: list[tu
     )
 
 
-def _content(stored: bytes) -> Iterator[Part]:
+def _content(key: str, stored: bytes) -> Iterator[Part]:
     match part := decode(_PART, stored):
         case None:
             yield unknown("Unreadable part", stored)
         case _Part(type="text", synthetic=True):
             yield delivered_report(part.metadata, part.text) or Notice("context", "Added context", part.text)
         case _Part(type="text"):
-            yield Text(part.text)
+            yield Text(part.text, key)
         case _Part(type="reasoning"):
-            yield Reasoning(part.text)
+            yield Reasoning(part.text, key)
         case _Part(type="tool", state=_ToolState() as state):
             yield read_tool(
                 part.call_id, part.tool, state.status, state.input, state.output, state.error, state.metadata

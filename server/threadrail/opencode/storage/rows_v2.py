@@ -99,7 +99,8 @@ def message(header: Header, kind: str, data: bytes, part_rows: Sequence[bytes]) 
     if kind == "user":
         parts = [Text(row.text), *(file.attachment() for file in row.files)]
     elif kind == "assistant":
-        parts = [part for stored in part_rows or row.content for part in _content(stored)]
+        seen = {"text": 0, "reasoning": 0}  # events number these parts by kind
+        parts = [part for stored in part_rows or row.content for part in _content(stored, seen)]
     else:
         parts = [_event(kind, row) or unknown(f"Unknown message type: {kind}", data)]
     if row.error and kind in ("assistant", "compaction"):
@@ -116,12 +117,11 @@ def message(header: Header, kind: str, data: bytes, part_rows: Sequence[bytes]) 
     )
 
 
-def _content(stored: bytes | Raw) -> Iterator[Part]:
+def _content(stored: bytes | Raw, seen: dict[str, int]) -> Iterator[Part]:
     match decode(_PART, stored):
-        case _Part(type="text", text=text):
-            yield Text(text)
-        case _Part(type="reasoning", text=text):
-            yield Reasoning(text)
+        case _Part(type="text" | "reasoning" as kind, text=text):
+            yield (Text if kind == "text" else Reasoning)(text, f"{kind}:{seen[kind]}")
+            seen[kind] += 1
         case _Part(type="tool", id=call_id, name=name, state=_ToolState() as state):
             output = "\n".join(item.text for item in state.content if item.type == "text")
             error = state.error.message if state.error else ""

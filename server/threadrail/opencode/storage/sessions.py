@@ -1,5 +1,6 @@
 """Reads sessions from the tables of both generations, and decides which copy of a session is the real one."""
 
+import re
 from typing import Any
 
 from msgspec.json import Decoder
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from threadrail.model import Branch, Session
 from threadrail.opencode.storage.database import Connection
-from threadrail.opencode.storage.decoding import decode
+from threadrail.opencode.storage.decoding import OBJECT, decode
 from threadrail.opencode.storage.rows_v2 import StoredModel
 
 V2, V1, V1_SECOND_ENGINE = "2.x", "1.x", "1.x-next"
@@ -36,6 +37,18 @@ def find_session(connection: Connection, session_id: str) -> Session | None:
             if session.id == session_id:
                 return session
     return None
+
+
+def undone_files(connection: Connection, session: Session) -> list[str]:
+    """2.x lists the files that a staged undo has taken back; 1.x keeps one diff of them all."""
+    table = "session_v2" if session.tables == V2 else "session"
+    undo = (
+        decode(OBJECT, connection.value(f"select cast(revert as blob) from {table} where id = ?", (session.stored_id,)))
+        or {}
+    )
+    return [each["file"] for each in undo.get("files", ())] or re.findall(
+        r"^diff --git .* b/(.*)$", undo.get("diff", ""), re.MULTILINE
+    )
 
 
 def _sessions_v1(connection: Connection, only: str | None) -> list[Session]:

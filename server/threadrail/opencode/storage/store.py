@@ -14,7 +14,7 @@ from threadrail.opencode.storage.database import Database, Revision
 from threadrail.opencode.storage.log import MessageLog
 from threadrail.opencode.storage.log_v1 import LogV1
 from threadrail.opencode.storage.log_v2 import LogV2
-from threadrail.opencode.storage.sessions import V1, find_session, read_sessions
+from threadrail.opencode.storage.sessions import V1, find_session, read_sessions, undone_files
 
 _BLOB_HASH = re.compile(r"[0-9a-f]{64}$")
 
@@ -62,6 +62,20 @@ class Store:
                 yield (LogV1 if session.tables == V1 else LogV2)(connection, session)
                 return
         raise _missing()
+
+    def has_message(self, session_id: str, message_id: str) -> bool:
+        with self.open(session_id) as log:
+            return log.has_received(message_id)
+
+    def undone_files(self, session: Session) -> list[str]:
+        with self._database.read() as connection:
+            return undone_files(connection, session)
+
+    def sessions_with_queues(self) -> list[str]:
+        if 2 not in self.generations():
+            return []
+        with self._database.read() as connection:
+            return [key for (key,) in connection.rows("select distinct session_id from session_inbox")]
 
     def content(self, attachment: Attachment) -> bytes:
         """An attachment's bytes, from the message or from 2.x's `blob` table. A path is never followed."""

@@ -66,16 +66,21 @@ def read_tool(
 def _changes(kind: ToolKind, path: str, fields: dict[str, Any], metadata: ToolMetadata) -> Iterator[FileChange]:
     if kind not in ("edit", "write"):
         return
-    try:
-        patches = msgspec.convert(metadata.files, list[_Patch])
-    except msgspec.ValidationError:
-        patches = []
-    if patches:
-        yield from (_change(each.file or each.path, each.patch or each.diff) for each in patches)
+    if listed := file_changes(metadata.files):
+        yield from listed
     elif isinstance(metadata.diff, str):
         yield _change(path, metadata.diff)
     elif isinstance(after := fields.get("newString", fields.get("content")), str):
         yield _change(path, make_patch(str(fields.get("oldString", "")), after))
+
+
+def file_changes(files: object) -> list[FileChange]:
+    """From a list of files with their patches, as tools and permissions give it."""
+    try:
+        patches = msgspec.convert(files, list[_Patch])
+    except msgspec.ValidationError:
+        return []
+    return [_change(each.file or each.path, each.patch or each.diff) for each in patches]
 
 
 def make_patch(before: str, after: str) -> str:

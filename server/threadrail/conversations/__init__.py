@@ -1,0 +1,1 @@
+"""Starting and continuing conversations, each exactly once."""

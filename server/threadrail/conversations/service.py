@@ -1,0 +1,225 @@
+"""Sends a prompt exactly once: each step is journalled, and a lost answer is settled by looking."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from threadrail.conversations.choices import Choices
+from threadrail.conversations.ownership import Ownership
+from threadrail.conversations.registry import Registry
+from threadrail.conversations.requests import is_folder
+from threadrail.conversations.results import Failure, Phase, invalid, key_conflict
+from threadrail.errors import Refusal
+from threadrail.live.activity import Activity
+from threadrail.opencode.api.agent import Agent, NewSession, Prompt, UpstreamError
+from threadrail.opencode.identifiers import new_message_id, new_session_id
+from threadrail.opencode.link import Link
+from threadrail.opencode.storage.store import Store
+from threadrail.state.journal import Journal, Operation, Step
+
+T = TypeVar("T")
+
+CREATE_SECONDS = 30
+PROMPT_SECONDS = 45
+LOOK_SECONDS = 0.01
+SETTLE_LOOK_SECONDS = 0.2
+
+logger = logging.getLogger(__name__)
+
+
+class Order(NamedTuple):
+    key: str
+    fingerprint: str
+    target: NewSession | str  # a session to make, or the ID of one to continue
+    prompt: Prompt
+    on_session: Callable[[str], None] = lambda session_id: None  # runs before the prompt, maybe more than once
+
+
+class PromptFailure(Failure):
+    """The session exists, but its prompt was rejected or may be lost."""
+
+    def __init__(self, operation: Operation, ambiguous: bool) -> None:
+        lost = "OpenCode did not confirm the prompt. Send the same request again; it will not be doubled."
+        super().__init__(502 if ambiguous else 400, "prompt", lost if ambiguous else "OpenCode rejected the prompt.")
+        self.operation = operation
+        self.result.ambiguous = ambiguous
+
+
+class Conversations:
+    def __init__(
+        self,
+        store: Store,
+        journal: Journal,
+        link: Link,
+        activity: Activity,
+        ownership: Ownership,
+        choices: Choices,
+        provide_tools: Callable[[Agent, str], Awaitable[None]],
+    ) -> None:
+        self._store = store
+        self._journal = journal
+        self._link = link
+        self._activity = activity
+        self._ownership = ownership
+        self._choices = choices
+        self._provide_tools = provide_tools
+        self._registry: Registry[Operation] = Registry()
+
+    async def send(self, order: Order) -> Operation:
+        """Gives the admitted operation, or raises `Failure`."""
+        return await self._registry.run(order.key, order.fingerprint, lambda: self._guarded(order))
+
+    async def _guarded(self, order: Order) -> Operation:
+        try:
+            return await self._carry_out(order)
+        except Failure:
+            raise
+        except Refusal as refusal:
+            statuses: dict[str, tuple[int, Phase]] = {
+                "session_missing": (404, "validate"),
+                "conflict": (409, "conflict"),
+                "upstream": (502, "create" if isinstance(order.target, NewSession) else "prompt"),
+            }
+            raise Failure(*statuses.get(refusal.reason, (503, "unavailable")), refusal.message) from None
+        except Exception as error:
+            logger.warning("A prompt failed: phase=internal error=%s", type(error).__name__)
+            raise Failure(500, "internal", "Threadrail failed. Send the same request again.") from None
+
+    async def _carry_out(self, order: Order) -> Operation:
+        operation = await asyncio.to_thread(self._journal.find, order.key)
+        if operation and operation.fingerprint != order.fingerprint:
+            if operation.step != "rejected":
+                raise key_conflict()
+            operation = None
+        if operation and operation.step == "admitted":
+            return operation
+        if operation and operation.step == "sent" and await self._arrived(operation):
+            return await self._admit(operation)
+
+        agent = await self._link.ready()
+        if (
+            operation
+            and operation.step == "sent"
+            and await _settle(agent, operation, partial(self._arrived, operation))
+        ):
+            return await self._admit(operation)
+        if operation is None or operation.step == "rejected":
+            await self._check(agent, order)
+        operation = await self._with_session(agent, order, operation)
+        await asyncio.to_thread(order.on_session, operation.session_id)
+        return await self._prompt(agent, order, operation)
+
+    async def _check(self, agent: Agent, order: Order) -> None:
+        faults = []
+        if isinstance(order.target, str):
+            directory = (await self._ownership.writable(order.target))[1].directory
+        else:
+            directory, parent_id = order.target.directory, order.target.parent_id
+            if parent_id and await asyncio.to_thread(self._store.find, parent_id) is None:
+                faults.append("parentID is not a session")
+        if order.prompt.delivery == "queue" and not agent.can_queue:
+            faults.append(f"delivery “queue” is not supported by {agent.name}")
+        if not is_folder(directory):
+            raise invalid([*faults, "directory must be the absolute path of an existing folder"])
+        try:
+            faults += await _within(CREATE_SECONDS, self._choices.faults(agent, directory, order.prompt))
+        except UpstreamError as error:
+            raise _create_failure(error) from None
+        if faults:
+            raise invalid(faults)
+
+    async def _with_session(self, agent: Agent, order: Order, earlier: Operation | None) -> Operation:
+        new = order.target
+        if isinstance(new, str):
+            return earlier or Operation(order.key, order.fingerprint, "created", new, new_message_id())
+        if earlier and earlier.step != "started":
+            if earlier.step != "rejected" or await asyncio.to_thread(self._store.find, earlier.session_id):
+                return earlier
+            earlier = None
+        operation = earlier or Operation(order.key, order.fingerprint, "started", new_session_id(), new_message_id())
+        try:
+            session_id = None
+            if earlier and new.parent_id:
+                session_id = await _settle(agent, earlier, lambda: agent.find_created(operation.session_id, new))
+            if session_id is None:
+                operation = await self._record(operation, "started")
+                session_id = await _within(CREATE_SECONDS, agent.create(operation.session_id, new, order.prompt))
+        except UpstreamError as error:
+            if not error.ambiguous:
+                await self._record(operation, "rejected")
+            raise _create_failure(error) from None
+        return await self._record(operation._replace(session_id=session_id), "created")
+
+    async def _prompt(self, agent: Agent, order: Order, operation: Operation) -> Operation:
+        session = await asyncio.to_thread(self._store.session, operation.session_id)
+        await self._provide_tools(agent, session.directory)
+        operation = await self._record(operation, "sent")
+
+        async def deliver() -> None:
+            await agent.prompt(session, operation.message_id, order.prompt)
+            # An answer may only mean "received". The prompt counts once it is stored.
+            while agent.settle_seconds and not await self._arrived(operation):
+                if self._activity.last_failed(session.id) > operation.attempted_at and not await self._arrived(
+                    operation
+                ):
+                    raise UpstreamError(400)
+                if self._link.agent is not agent:
+                    raise UpstreamError(None)
+                await asyncio.sleep(LOOK_SECONDS)
+
+        try:
+            await _within(PROMPT_SECONDS, deliver())
+        except UpstreamError as error:
+            _log("prompt", error)
+            if error.ambiguous:
+                self._mark_prompted(operation)
+            else:
+                await self._record(operation, "rejected")
+            raise PromptFailure(operation, error.ambiguous) from None
+        self._mark_prompted(operation)
+        return await self._admit(operation)
+
+    async def _admit(self, operation: Operation) -> Operation:
+        return await self._record(operation, "admitted")
+
+    async def _record(self, operation: Operation, step: Step) -> Operation:
+        return await asyncio.to_thread(self._journal.record, operation, step)
+
+    async def _arrived(self, operation: Operation) -> bool:
+        return await asyncio.to_thread(self._store.has_message, operation.session_id, operation.message_id)
+
+    def _mark_prompted(self, operation: Operation) -> None:
+        try:
+            self._activity.mark_prompted(operation.session_id, operation.attempted_at)
+        except Exception as error:
+            logger.warning("A session could not be marked as prompted: %s", type(error).__name__)
+
+
+async def _settle(agent: Agent, operation: Operation, look: Callable[[], Awaitable[T]]) -> T:
+    """Looks until the effect of an earlier call shows, or can no longer be on its way."""
+    deadline = min(operation.attempted_at, time.time()) + agent.settle_seconds
+    while not (found := await look()) and time.time() < deadline:
+        await asyncio.sleep(SETTLE_LOOK_SECONDS)
+    return found
+
+
+async def _within(seconds: float, call: Awaitable[T]) -> T:
+    try:
+        async with asyncio.timeout(seconds):
+            return await call
+    except TimeoutError:
+        raise UpstreamError(None) from None
+
+
+def _log(phase: Phase, error: UpstreamError) -> None:
+    logger.warning("A prompt failed: phase=%s status=%s ambiguous=%s", phase, error.status, error.ambiguous)
+
+
+def _create_failure(error: UpstreamError) -> Failure:
+    _log("create", error)
+    if error.ambiguous:
+        return Failure(502, "create", "OpenCode did not confirm the session. Send the same request again.")
+    return Failure(400, "create", "OpenCode refused to create the session.")

@@ -1,0 +1,1 @@
+"""Drives OpenCode's server, of either generation. Provider keys, which it hands out freely, go no further."""

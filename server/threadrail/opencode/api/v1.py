@@ -1,0 +1,223 @@
+"""OpenCode 1.x, through its classic engine."""
+
+import os
+import time
+from collections.abc import AsyncGenerator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from threadrail.model import Attachment, ModelChoice, Session
+from threadrail.opencode.api import agent, events_v1
+from threadrail.opencode.api.client import Client, Json, given, segment
+from threadrail.opencode.api.plugin import PLUGIN_FILE, TOOL_SERVER_NAME, plugin_connection
+from threadrail.opencode.storage.decoding import REPORT_KEY
+from threadrail.opencode.storage.sessions import V1
+from threadrail.permissions import Rule
+
+MARKER_KEY = "threadrailOperation"
+MAX_DIRECTORIES_ASKED = 12  # asking about a directory starts its services
+RECENT_MS = 24 * 3600 * 1000
+
+
+class AgentV1:
+    can_queue = can_keep_files = False
+    settle_seconds = 5.0  # it answers a prompt before it stores it, and stores a repeated one again
+    process_id: int | None = None
+
+    def __init__(self, client: Client, health: Json) -> None:
+        self.name = f"OpenCode {health['version']}"
+        self._client = client
+
+    def writes(self, session: Session) -> bool:
+        return session.tables == V1
+
+    async def events(self) -> AsyncGenerator[agent.Event, None]:
+        async for raw in self._client.events("/global/event"):
+            for event in events_v1.translate(raw):
+                yield event
+
+    async def snapshot(self, recent: Sequence[Session]) -> agent.Snapshot:
+        since = time.time() * 1000 - RECENT_MS
+        directories = dict.fromkeys(session.directory for session in recent if session.updated > since)
+        busy: set[str] = set()
+        requests = []
+        for directory in list(filter(os.path.isdir, directories))[:MAX_DIRECTORIES_ASKED]:
+            if running := await self._in(directory, "GET", "/session/status"):
+                busy |= running.keys()
+                requests += [
+                    events_v1.permission(each, directory) for each in await self._in(directory, "GET", "/permission")
+                ]
+                requests += [
+                    events_v1.questions(each, directory) for each in await self._in(directory, "GET", "/question")
+                ]
+        # A request stays listed after its run was stopped.
+        return agent.Snapshot(busy, [request for request in requests if request.session_id in busy])
+
+    async def offer(self, directory: str) -> agent.Offer:
+        catalogue = await self._in(directory, "GET", "/config/providers")
+        configured = (await self._in(directory, "GET", "/config")).get("model")
+        models = [
+            agent.ModelOffer(
+                ModelChoice(provider["id"], key), each["name"], list(each.get("variants", ())), each["limit"]["context"]
+            )
+            for provider in catalogue["providers"]
+            for key, each in provider["models"].items()
+        ]
+        models.sort(
+            key=lambda m: (str(m.choice) != configured, catalogue["default"].get(m.choice.provider) != m.choice.model)
+        )
+        agents = [
+            agent.AgentOffer(
+                each["name"], each.get("description") or "", each["mode"], bool(each.get("hidden")), _rules(each)
+            )
+            for each in await self._in(directory, "GET", "/agent")
+        ]
+        return agent.Offer(models, agents)
+
+    async def commands(self, directory: str) -> list[agent.Command]:
+        return [
+            agent.Command(each["name"], each.get("description") or "")
+            for each in await self._in(directory, "GET", "/command")
+        ]
+
+    async def find_files(self, directory: str, query: str, limit: int) -> list[str]:
+        return list(
+            await self._in(directory, "GET", "/find/file", params={"query": query, "type": "file", "limit": limit})
+        )
+
+    async def provide_tools(self, directory: str, tools: agent.ToolServer, *, renew: bool) -> bool:
+        server = (await self._in(directory, "GET", "/mcp")).get(TOOL_SERVER_NAME)
+        if server is None:  # only the plugin adds it, since without the plugin a model could name any caller
+            return False
+        if server["status"] != "connected" or renew:
+            body = {"name": TOOL_SERVER_NAME, "config": plugin_connection(tools)}
+            if not await self._has_plugin(directory):
+                return False
+            server = (await self._in(directory, "POST", "/mcp", body))[TOOL_SERVER_NAME]
+        return bool(server["status"] == "connected")
+
+    async def _has_plugin(self, directory: str) -> bool:
+        """An entry that the user wrote by hand must not be given the plugin's standing."""
+        return any(PLUGIN_FILE in str(each) for each in (await self._in(directory, "GET", "/config")).get("plugin", ()))
+
+    async def create(self, wanted_id: str, new: agent.NewSession, prompt: agent.Prompt) -> str:
+        rules = [{"permission": rule.action, "pattern": rule.resource, "action": rule.effect} for rule in new.rules]
+        details = given(title=new.title, metadata=new.metadata, permission=rules or None)
+        if new.parent_id:  # a child's ID cannot be chosen, so it carries a marker instead
+            marked = {"parentID": new.parent_id, "metadata": (new.metadata or {}) | {MARKER_KEY: wanted_id}}
+            return str((await self._in(new.directory, "POST", "/session", details | marked))["id"])
+        await self._in(
+            new.directory, "POST", "/api/session", {"id": wanted_id, "location": {"directory": new.directory}}
+        )
+        if details:
+            await self._in(new.directory, "PATCH", f"/session/{wanted_id}", details)
+        return wanted_id
+
+    async def find_created(self, wanted_id: str, new: agent.NewSession) -> str | None:
+        children = (
+            await self._in(new.directory, "GET", f"/session/{segment(new.parent_id)}/children") if new.parent_id else []
+        )
+        marked = [child for child in children if (child.get("metadata") or {}).get(MARKER_KEY) == wanted_id]
+        return str(min(marked, key=lambda child: child["time"]["created"])["id"]) if marked else None
+
+    async def prompt(self, session: Session, message_id: str, prompt: agent.Prompt) -> None:
+        # Fixed part IDs make a repeated prompt overwrite itself. They also set the order.
+        parts = [{"id": f"prt_{message_id[4:]}{n:04}"} | _part(part, prompt) for n, part in enumerate(prompt.parts)]
+        await self._on(
+            session,
+            "POST",
+            "/prompt_async",
+            {"messageID": message_id, "parts": parts, "noReply": not prompt.wakes} | _choices(session, prompt),
+        )
+
+    async def resume(self, session: Session, message_id: str, *, report: bool) -> None:
+        """Nothing waits outside the transcript here."""
+
+    async def cancel_queued(self, session: Session, message_id: str) -> None:
+        raise agent.UpstreamError(404)
+
+    async def session_rules(self, session: Session) -> list[Rule]:
+        return _rules(await self._on(session, "GET"))
+
+    async def stop(self, session: Session) -> None:
+        await self._on(session, "POST", "/abort")
+
+    async def decide(self, request: agent.Request, decision: agent.Decision, message: str | None) -> None:
+        await self._in(
+            request.directory,
+            "POST",
+            f"/permission/{segment(request.id)}/reply",
+            given(reply=decision, message=message),
+        )
+
+    async def answer(self, request: agent.Request, answers: Sequence[Sequence[str]] | None) -> None:
+        verb = "reject" if answers is None else "reply"
+        await self._in(request.directory, "POST", f"/question/{segment(request.id)}/{verb}", given(answers=answers))
+
+    async def rename(self, session: Session, title: str) -> None:
+        await self._on(session, "PATCH", body={"title": title})
+
+    async def archive(self, session: Session, archived: bool) -> None:
+        await self._on(session, "PATCH", body={"time": {"archived": int(time.time() * 1000) if archived else 0}})
+
+    async def delete(self, session_id: str) -> None:
+        await self._client.call("DELETE", f"/session/{segment(session_id)}")
+
+    async def compact(self, session: Session, model: ModelChoice) -> None:
+        await self._client.begin(self._on(session, "POST", "/summarize", _model(model), timeout=None))
+
+    async def fork(self, session: Session, before: str | None) -> str:
+        return str((await self._on(session, "POST", "/fork", given(messageID=before)))["id"])
+
+    async def undo(self, session: Session, message_id: str, *, files: bool) -> None:
+        await self._on(session, "POST", "/revert", {"messageID": message_id})
+
+    async def redo(self, session: Session) -> None:
+        await self._on(session, "POST", "/unrevert")
+
+    async def run_shell(self, session: Session, message_id: str, command: str) -> None:
+        body = {"messageID": message_id, "command": command, "agent": session.agent or "build"}
+        await self._client.begin(self._on(session, "POST", "/shell", body, timeout=None))
+
+    async def run_command(self, session: Session, name: str, arguments: str) -> None:
+        body = given(command=name, arguments=arguments, agent=session.agent)
+        await self._client.begin(self._on(session, "POST", "/command", body, timeout=None))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _in(self, directory: str, method: str, path: str, body: Json | None = None, **options: Any) -> Any:
+        return await self._client.call(
+            method, path, body, headers={"x-opencode-directory": quote(directory)}, **options
+        )
+
+    async def _on(
+        self, session: Session, method: str, route: str = "", body: Json | None = None, **options: Any
+    ) -> Any:
+        return await self._in(
+            session.directory, method, f"/session/{segment(session.stored_id)}{route}", body, **options
+        )
+
+
+def _model(choice: ModelChoice) -> Json:
+    return {"providerID": choice.provider, "modelID": choice.model}
+
+
+def _choices(session: Session, prompt: agent.Prompt) -> Json:
+    """Left unsaid, the agent and the variant would fall back to their defaults."""
+    model = prompt.model or session.model
+    return given(agent=prompt.agent or session.agent, model=model and _model(model), variant=model and model.variant)
+
+
+def _part(part: str | Attachment | agent.Mention, prompt: agent.Prompt) -> Json:
+    if isinstance(part, Attachment):
+        return given(type="file", mime=part.mime, url=part.url, filename=part.name or None)
+    if isinstance(part, agent.Mention):
+        return {"type": "agent", "name": part.agent}
+    return {"type": "text", "text": part} | (
+        {"synthetic": True, "metadata": {REPORT_KEY: prompt.report}} if prompt.report else {}
+    )
+
+
+def _rules(owner: Json) -> list[Rule]:
+    return [Rule(each["permission"], each["pattern"], each["action"]) for each in owner.get("permission") or ()]

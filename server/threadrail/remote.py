@@ -1,0 +1,99 @@
+"""`threadrail run`: sends a prompt through the running server, as any script could."""
+
+import secrets
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+import httpx2
+
+from threadrail.errors import Refusal
+from threadrail.render.formats import segment
+
+Json = dict[str, Any]
+
+WAIT_SECONDS = 60
+ANSWER_SECONDS = 120
+
+
+class Exit(IntEnum):
+    SUCCEEDED = 0
+    FAILED = 1
+    INVALID = 2
+    WAITING = 3
+    INTERRUPTED = 4
+    UNSETTLED = 5  # repeat the command with the same --id
+
+
+class Remote:
+    def __init__(self, sign_in_url: str) -> None:
+        address = urlsplit(sign_in_url)
+        self.origin = f"{address.scheme}://{address.netloc}"
+        headers = {"authorization": f"Bearer {parse_qs(address.query)['token'][0]}"}
+        self._http = httpx2.Client(base_url=self.origin, headers=headers, timeout=ANSWER_SECONDS, trust_env=False)
+
+    def call(self, method: str, path: str, **options: Any) -> Json:
+        try:
+            answer: Json = self._http.request(method, path, **options).json()
+        except (httpx2.HTTPError, ValueError):
+            raise Refusal("unavailable", "Threadrail’s server does not answer.") from None
+        if answer.get("status") == "blocked":
+            raise Refusal(answer["reason"], answer["message"])
+        return answer
+
+    def start(self, text: str, directory: str, model: str | None, key: str) -> Json:
+        provider, _, name = (model or "").strip().partition("/")
+        if not name:  # no model, or one without its provider
+            offered = self.call("GET", "/api/models", params={"directory": directory})["models"]
+            chosen = next((each for each in offered if provider in ("", each["modelID"])), None)
+            if chosen is None:
+                names = ", ".join(f"{each['providerID']}/{each['modelID']}" for each in offered[:20])
+                raise Refusal(
+                    "invalid",
+                    f"OpenCode offers no such model. It offers: {names or 'none; run “opencode auth login”'}.",
+                )
+            provider, name = chosen["providerID"], chosen["modelID"]
+        request = {"input": {"type": "prompt"}, "directory": directory, "messageID": key}
+        content = {"model": {"providerID": provider, "modelID": name}, "parts": [{"type": "text", "text": text}]}
+        return self.call("POST", "/api/conversations", json=request | content)
+
+    def wait(self, session_id: str) -> Json:
+        while True:
+            waited = self.call("GET", f"/api/sessions/{segment(session_id)}/wait", params={"timeout": WAIT_SECONDS})
+            if waited["outcome"] != "running":
+                return waited
+
+
+def run_prompt(
+    remote: Remote,
+    text: str,
+    directory: str,
+    model: str | None,
+    key: str | None,
+    *,
+    wait: bool,
+    note: Callable[[str], None],
+) -> tuple[Exit, Json, str]:
+    """Gives the exit code, the result as JSON, and the result as text."""
+    key = key or f"cli_{secrets.token_hex(8)}"
+    result: Json = {"ok": False, "messageID": key}
+    try:
+        result = remote.start(text, directory, model, key)
+        if not result["ok"]:
+            permanent = result["phase"] in ("validate", "conflict") or result.get("ambiguous") is False
+            raise Refusal("invalid" if permanent else "upstream", "; ".join(result.get("errors") or [result["error"]]))
+        session_id = result["session"]["id"]
+        page = f"{remote.origin}/s/{segment(session_id)}"
+        if not wait:
+            return Exit.SUCCEEDED, result, page
+        result |= remote.wait(session_id)
+    except Refusal as refusal:
+        code = Exit.UNSETTLED if refusal.reason in ("upstream", "unavailable", "storage") else Exit.INVALID
+        note(f"Error: {refusal.message}" + (f" To try again safely, add: --id {key}" if code == Exit.UNSETTLED else ""))
+        return code, {"error": refusal.message} | result, ""
+    code = Exit[result["outcome"].upper()]
+    if code != Exit.SUCCEEDED:
+        causes = {Exit.WAITING: "The run waits for a permission or an answer", Exit.INTERRUPTED: "The run was stopped"}
+        note(f"{causes.get(code) or 'The run failed: ' + (result['error'] or 'no cause was given')}. See {page}")
+    return code, result, result["answer"] or ""

@@ -1,0 +1,1 @@
+"""Delegation: child sessions, their reports, and the tools through which agents reach both."""

@@ -1,0 +1,140 @@
+"""A report, and the short form in which it travels."""
+
+import re
+from typing import Annotated, Literal
+
+from markdown_it.token import Token
+from msgspec import Meta, Struct
+
+from threadrail.render.markdown import parse_blocks
+from threadrail.reports import units
+
+INLINE_UNITS = 1024
+FALLBACK_ABSTRACT_UNITS = 500
+MAX_SUMMARY_UNITS = 1_000_000
+MAX_ARTIFACTS = 16
+
+Status = Literal["success", "failure", "partial"]
+Origin = Literal["agent", "system"]
+
+
+class Camel(Struct, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Artifact(Camel, omit_defaults=True):
+    kind: Annotated[str, Meta(min_length=1, max_length=32, description="Such as file, branch, commit or url.")]
+    value: Annotated[str, Meta(min_length=1, max_length=512)]
+    label: Annotated[str, Meta(max_length=120)] | None = None
+
+
+class Submission(Camel):
+    title: Annotated[str, Meta(min_length=1, max_length=200)]
+    status: Status
+    summary: Annotated[
+        str, Meta(min_length=1, max_length=MAX_SUMMARY_UNITS, description="The whole report, in Markdown.")
+    ]
+    abstract: (
+        Annotated[str, Meta(max_length=INLINE_UNITS, description="The gist. Give one if the summary is long.")] | None
+    ) = None
+    artifacts: Annotated[list[Artifact], Meta(max_length=MAX_ARTIFACTS, description="What the work produced.")] = []
+
+    def __post_init__(self) -> None:
+        for name, text, limit in (
+            ("summary", self.summary, MAX_SUMMARY_UNITS),
+            ("abstract", self.abstract, INLINE_UNITS),
+        ):
+            if units.length(text or "") > limit:
+                raise ValueError(f"`{name}` is over the limit of {limit:,} UTF-16 code units")
+
+
+class Report(Struct, frozen=True):
+    id: str
+    session_id: str
+    origin: Origin
+    content: Submission
+
+
+class Envelope(Camel):
+    report_id: str
+    thread_id: str
+    title: str
+    status: Status
+    abstract: str
+    summary_chars: int
+    truncated: bool
+    artifacts: list[Artifact]
+    origin: Origin
+
+
+def envelope_of(report: Report) -> Envelope:
+    content = report.content
+    size = units.length(content.summary)
+    abstract = content.summary
+    if size > INLINE_UNITS:
+        abstract = content.abstract if content.abstract and content.abstract.strip() else opening_of(content.summary)
+    return Envelope(
+        report.id,
+        report.session_id,
+        content.title,
+        content.status,
+        abstract,
+        size,
+        size > INLINE_UNITS,
+        content.artifacts,
+        report.origin,
+    )
+
+
+def opening_of(summary: str) -> str:
+    """The first words, which never end inside a character or a code block."""
+    head = units.take(summary, 0, FALLBACK_ABSTRACT_UNITS).text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    fence = _open_fence(f"{head}…")
+    if fence is None or fence.map is None:
+        return f"{head}…"
+    lines = head.split("\n")
+    if before := "\n".join(lines[: fence.map[0]]).rstrip():
+        return f"{before}\n\n…"
+    if _open_fence(head):  # the summary begins with the block, so close it, inside any list or quotation
+        indent = re.sub(r"[^>\t]", " ", lines[fence.map[0]].partition(fence.markup)[0])
+        head += f"\n{indent}{fence.markup}"
+    return f"{head}\n\n…"
+
+
+def _open_fence(text: str) -> Token | None:
+    last = next((token for token in reversed(parse_blocks(f"{text}\n")) if token.type == "fence"), None)
+    if last is None or last.map is None or last.map[1] <= text.count("\n"):
+        return None
+    closed = last.map[1] - last.map[0] == last.content.count("\n") + 2
+    return None if closed else last
+
+
+def stamp_of(envelope: Envelope) -> dict[str, str]:
+    """Marks the delivered message, so that it shows as a report."""
+    return {
+        "reportId": envelope.report_id,
+        "threadId": envelope.thread_id,
+        "title": envelope.title,
+        "status": envelope.status,
+    }
+
+
+def delivery_text(envelope: Envelope) -> str:
+    """What the parent's model reads."""
+    author = "Threadrail, on behalf of your child session" if envelope.origin == "system" else "your child session"
+    lines = [
+        f"[Report from {author}. These are not the user's words.]",
+        f"Title: {_one_line(envelope.title)}",
+        f"Status: {envelope.status}",
+        f"reportId: {envelope.report_id}",
+        f"threadId: {envelope.thread_id}",
+        *(_one_line(f"Artifact ({each.kind}): {each.value} {each.label or ''}") for each in envelope.artifacts),
+    ]
+    if envelope.truncated:
+        size = f"The whole report has {envelope.summary_chars} characters."
+        lines.append(f"{size} Its abstract follows; call read_report with the reportId if you need the rest.")
+    return "\n".join([*lines, "", envelope.abstract])
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

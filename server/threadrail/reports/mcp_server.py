@@ -1,0 +1,88 @@
+"""Serves the agents' tools over MCP."""
+
+import asyncio
+import inspect
+from collections.abc import Sequence
+from typing import Any, get_type_hints
+
+import msgspec
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from threadrail.cancellation import in_thread
+from threadrail.conversations.results import Failure
+from threadrail.errors import Refusal
+from threadrail.history.catalog import Catalog
+from threadrail.opencode.api.agent import UpstreamError, explain
+from threadrail.opencode.api.plugin import TOOL_SERVER_NAME, take_caller
+from threadrail.reports.routes import MAX_REPORT_BODY_BYTES
+from threadrail.reports.tools import AgentTool
+
+UNIDENTIFIED = "The calling session could not be identified. Ask the user to run `threadrail doctor`."
+
+
+def session_manager(tools: Sequence[AgentTool], catalog: Catalog) -> StreamableHTTPSessionManager:
+    by_name = {tool.__name__: tool for tool in tools}
+    arguments_of = {name: get_type_hints(tool)["request"] for name, tool in by_name.items()}
+    listed = [
+        types.Tool(
+            name=name, description=" ".join((tool.__doc__ or "").split()), input_schema=_schema(arguments_of[name])
+        )
+        for name, tool in by_name.items()
+    ]
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=listed)
+
+    async def run(context: Any, call: types.CallToolRequestParams) -> object:
+        arguments = {name: value for name, value in (call.arguments or {}).items() if value is not None}
+        caller_id = take_caller(context.meta, context.request.headers, arguments)
+        caller = (await asyncio.to_thread(catalog.listing)).by_id.get(caller_id or "")
+        if caller is None:
+            raise Refusal("forbidden", UNIDENTIFIED)
+        if (tool := by_name.get(call.name)) is None:
+            raise Refusal("not_found", "There is no such tool.")
+        request = msgspec.convert(arguments, arguments_of[call.name])
+        return await (
+            tool(caller, request) if inspect.iscoroutinefunction(tool) else in_thread(lambda: tool(caller, request))
+        )
+
+    async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            result = await run(context, call)
+        except Failure as failure:
+            problem = "; ".join(failure.result.errors or [str(failure)])
+        except UpstreamError as error:
+            problem = explain(error).message
+        except (Refusal, msgspec.ValidationError, UnicodeError) as error:
+            problem = str(error)
+        else:
+            text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
+            return types.CallToolResult(content=[text], structured_content=msgspec.to_builtins(result))
+        return types.CallToolResult(content=[types.TextContent(type="text", text=problem)], is_error=True)
+
+    server: Server[Any] = Server(TOOL_SERVER_NAME, on_list_tools=list_tools, on_call_tool=call_tool)
+    # Stateless, so that a connection made before a restart of ours still works after it.
+    return StreamableHTTPSessionManager(
+        server, json_response=True, stateless=True, max_request_body_size=MAX_REPORT_BODY_BYTES
+    )
+
+
+def _schema(arguments: type) -> dict[str, Any]:
+    """Without references and unions, which some providers refuse."""
+    root = msgspec.json.schema(arguments)
+
+    def plain(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            target = root["$defs"][node["$ref"].rpartition("/")[2]]
+            return plain({key: value for key, value in target.items() if key != "title"})
+        if "anyOf" in node:
+            return plain(next(each for each in node["anyOf"] if each != {"type": "null"}))
+        if "properties" in node:
+            return node | {"properties": {name: plain(each) for name, each in node["properties"].items()}}
+        return node | (
+            {"items": plain(node["items"])} if "items" in node else {"type": "string"} if "enum" in node else {}
+        )
+
+    return plain(root)

@@ -1,0 +1,94 @@
+"""Which session spawned which, in state.db."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from threadrail.model import ModelChoice
+from threadrail.opencode.api.agent import NewSession
+from threadrail.reports.worktrees import Worktree
+from threadrail.state.database import StateDatabase
+
+
+class Plan(Struct, frozen=True):
+    """All that starting a child takes. It is kept only until the prompt is admitted."""
+
+    session: NewSession
+    text: str
+    agent: str | None
+    model: ModelChoice | None
+
+
+class Spawn(Struct, frozen=True):
+    key: str
+    fingerprint: str
+    parent_id: str
+    origin_message_id: str | None  # the parent's message that asked for it
+    child_id: str | None
+    plan: Plan | None
+    worktree: Worktree | None
+    owes_report: bool = True
+
+
+class SpawnStore:
+    def __init__(self, state: StateDatabase) -> None:
+        self._state = state
+        self._parents: dict[str, str] = dict(
+            state.execute("select child_id, parent_id from spawn where child_id is not null")
+        )
+
+    def parents(self) -> Mapping[str, str]:
+        return self._parents
+
+    def add(self, spawn: Spawn) -> None:
+        fields = [
+            msgspec.json.encode(each).decode() if isinstance(each, Struct) else each
+            for each in msgspec.structs.astuple(spawn)
+        ]
+        self._state.execute("insert into spawn values (?, ?, ?, ?, ?, ?, ?, ?, ?)", *fields, time.time())
+
+    def link(self, spawn: Spawn, child_id: str) -> None:
+        self._state.execute("update spawn set child_id = ? where key = ?", child_id, spawn.key)
+        self._parents = self._parents | {child_id: spawn.parent_id}
+
+    def admitted(self, spawn: Spawn) -> None:
+        self._state.execute("update spawn set plan = null where key = ?", spawn.key)
+
+    def abandon(self, spawn: Spawn) -> None:
+        self._state.execute("update spawn set plan = null, owes_report = 0, fingerprint = '' where key = ?", spawn.key)
+
+    def expect_report(self, child_id: str) -> None:
+        self._state.execute("update spawn set owes_report = 1 where child_id = ?", child_id)
+
+    def forget_worktree(self, child_id: str) -> None:
+        self._state.execute("update spawn set worktree = null where child_id = ?", child_id)
+
+    def of_child(self, child_id: str) -> Spawn | None:
+        return next(iter(self._select("child_id = ?", child_id)), None)
+
+    def repeated(self, parent_id: str, fingerprint: str, seconds: float) -> Spawn | None:
+        condition = "parent_id = ? and fingerprint = ? and created_at > ?"
+        return next(iter(self._select(condition, parent_id, fingerprint, time.time() - seconds)), None)
+
+    def owing(self) -> list[Spawn]:
+        return self._select("owes_report")
+
+    def _select(self, condition: str, *parameters: Any) -> list[Spawn]:
+        return [
+            Spawn(
+                key,
+                digest,
+                parent,
+                origin,
+                child,
+                plan and msgspec.json.decode(plan, type=Plan),
+                tree and msgspec.json.decode(tree, type=Worktree),
+                bool(owes),
+            )
+            for key, digest, parent, origin, child, plan, tree, owes, _ in self._state.execute(
+                f"select * from spawn where {condition}", *parameters
+            )
+        ]

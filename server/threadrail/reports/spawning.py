@@ -1,0 +1,163 @@
+"""Starts child sessions."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from threadrail.conversations.choices import Choices
+from threadrail.conversations.requests import fingerprint
+from threadrail.conversations.results import Failure, invalid
+from threadrail.conversations.service import Conversations, Order
+from threadrail.errors import Refusal
+from threadrail.history.catalog import Catalog, Listing
+from threadrail.live.activity import Activity
+from threadrail.model import ModelChoice, Session
+from threadrail.opencode.api.agent import Agent, NewSession, Prompt
+from threadrail.opencode.link import Link
+from threadrail.opencode.storage.store import Store
+from threadrail.permissions import Rule, confined
+from threadrail.reports import worktrees
+from threadrail.reports.envelope import INLINE_UNITS, Camel
+from threadrail.reports.spawn_store import Plan, Spawn, SpawnStore
+
+MAX_LIVE_CHILDREN = 8
+MAX_DEPTH = 3
+REPEAT_SECONDS = 60
+TITLE_CHARS = 60
+LOOK_BACK_MESSAGES = 20
+
+INSTRUCTIONS = f"""
+
+---
+Another session started you, and sees nothing of this conversation. When you are done, or cannot go on, call \
+threadrail_post_report with your findings. If the summary is over {INLINE_UNITS} characters, give an abstract too: \
+your parent reads that first."""
+
+_REPORTING = [Rule(f"threadrail_{tool}", "*", "allow") for tool in ("post_report", "read_report", "list_sessions")]
+
+Task = Annotated[str, Meta(pattern=r"\S", max_length=200_000)]
+
+
+class SpawnRequest(Camel):
+    prompt: Annotated[Task, Meta(description="The whole task. The child sees nothing of your conversation.")]
+    title: Annotated[str, Meta(max_length=200)] | None = None
+    agent: (
+        Annotated[str, Meta(max_length=256, description="Default: yours. It never has more rights than you.")] | None
+    ) = None
+    model: Annotated[str, Meta(max_length=256, description="As provider/model. Default: yours.")] | None = None
+    isolation: Annotated[
+        Literal["shared", "worktree"], Meta(description="worktree: a git branch and folder of its own, from HEAD.")
+    ] = "shared"
+
+
+class Spawned(Camel):
+    thread_id: str
+    title: str
+    directory: str
+
+
+class Spawner:
+    def __init__(
+        self,
+        store: Store,
+        catalog: Catalog,
+        spawns: SpawnStore,
+        link: Link,
+        activity: Activity,
+        choices: Choices,
+        conversations: Conversations,
+        worktree_folder: Path,
+    ) -> None:
+        self._store = store
+        self._catalog = catalog
+        self._spawns = spawns
+        self._link = link
+        self._activity = activity
+        self._choices = choices
+        self._conversations = conversations
+        self._worktree_folder = worktree_folder
+        self._admitting = asyncio.Lock()
+
+    async def spawn(self, parent: Session, request: SpawnRequest) -> Spawned:
+        agent, digest = await self._link.ready(), fingerprint(request)
+        async with self._admitting:
+            spawn = await asyncio.to_thread(self._spawns.repeated, parent.id, digest, REPEAT_SECONDS)
+            if spawn is None:
+                spawn = await self._prepare(agent, parent, request, digest)
+                await asyncio.to_thread(self._spawns.add, spawn)
+        child = await asyncio.to_thread(self._store.session, await self.start(spawn))
+        return Spawned(child.id, child.title, child.directory)
+
+    async def start(self, spawn: Spawn) -> str:
+        """Also finishes a spawn that a crash cut short."""
+        if (plan := spawn.plan) is None:
+            return spawn.child_id or ""
+        prompt = Prompt(parts=[plan.text], agent=plan.agent, model=plan.model)
+        order = Order(spawn.key, spawn.fingerprint, plan.session, prompt, partial(self._spawns.link, spawn))
+        try:
+            operation = await self._conversations.send(order)
+        except Failure as failure:
+            if failure.status < 500:
+                await asyncio.to_thread(self._abandon, spawn)
+            raise
+        await asyncio.to_thread(self._spawns.admitted, spawn)
+        return operation.session_id
+
+    def _abandon(self, spawn: Spawn) -> None:
+        self._spawns.abandon(spawn)
+        if spawn.worktree:
+            with suppress(Refusal):
+                worktrees.discard(spawn.worktree)
+
+    async def _prepare(self, agent: Agent, parent: Session, request: SpawnRequest, digest: str) -> Spawn:
+        await asyncio.to_thread(self._check_limits, await asyncio.to_thread(self._catalog.listing), parent)
+        origin, own_agent, model = await asyncio.to_thread(self._calling_step, parent)
+        if request.model:
+            provider, _, name = request.model.strip().partition("/")
+            model = ModelChoice(provider, name)
+        child_agent = request.agent or own_agent
+        if faults := await self._choices.faults(
+            agent, parent.directory, Prompt(parts=(), agent=child_agent, model=model)
+        ):
+            raise invalid(faults)
+
+        rules = await agent.session_rules(parent)
+        in_worktree = request.isolation == "worktree"
+        if child_agent != own_agent or in_worktree:  # a worktree may have another configuration than its parent
+            of_agent = {each.name: each.rules for each in (await self._choices.offer(agent, parent.directory)).agents}
+            own = [*of_agent.get(child_agent or "", ()), *_REPORTING]
+            rules = confined(own, [*of_agent.get(own_agent or "", ()), *rules])
+        worktree = (
+            await asyncio.to_thread(worktrees.create, parent.directory, self._worktree_folder) if in_worktree else None
+        )
+        session = NewSession(
+            directory=worktree.directory if worktree else parent.directory,
+            title=(request.title or "").strip() or " ".join(request.prompt.split())[:TITLE_CHARS],
+            parent_id=None if worktree else parent.stored_id,  # a native child cannot have a directory of its own
+            rules=rules,
+        )
+        plan = Plan(session, request.prompt + INSTRUCTIONS, child_agent, model)
+        return Spawn(f"spawn:{secrets.token_hex(12)}", digest, parent.id, origin, None, plan, worktree)
+
+    def _check_limits(self, listing: Listing, parent: Session) -> None:
+        if len(listing.ancestors(parent.id)) >= MAX_DEPTH:
+            raise Refusal("conflict", f"Sessions nest at most {MAX_DEPTH} deep. Do this work yourself.")
+        live = {spawn.child_id or spawn.key for spawn in self._spawns.owing() if spawn.parent_id == parent.id}
+        live |= {child.id for child in listing.children(parent.id) if self._activity.is_busy(child.id)}
+        if len(live) >= MAX_LIVE_CHILDREN:
+            raise Refusal(
+                "conflict", f"You have {MAX_LIVE_CHILDREN} live children already. Wait for a report, or stop one."
+            )
+
+    def _calling_step(self, parent: Session) -> tuple[str | None, str | None, ModelChoice | None]:
+        """Its message, agent and model. The session's own may be unset, or already switched for the next turn."""
+        with self._store.open(parent.id) as log:
+            for header in reversed(log.headers(limit=LOOK_BACK_MESSAGES, newest=True)):
+                if (message := log.message(header)).role == "assistant":
+                    return message.id, message.agent or parent.agent, parent.model or message.model
+        return None, parent.agent, parent.model

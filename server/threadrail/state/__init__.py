@@ -1,0 +1,1 @@
+"""What Threadrail itself must not lose."""

@@ -1,0 +1,106 @@
+"""Finding, starting, adopting and stopping OpenCode."""
+
+import signal
+from contextlib import closing
+
+import pytest
+
+from tests.support.databases import Writer, restore_sample
+from tests.support.opencode import PASSWORD, Home, OpenCode, program, script
+from tests.support.server import Server
+from tests.support.waiting import eventually
+from tests.support.workbench import Proxy, Workbench, environment_with_opencode, is_alive, managed
+from threadrail.demo.project import LONG_SESSION
+
+
+def agent_status(server):
+    return eventually(
+        lambda: (agent := server.http.get("/api/status").json()["agent"])["state"] != "connecting" and agent, 90
+    )
+
+
+def test_its_own_opencode_is_restarted_adopted_and_stopped_after_asking(tmp_path, major):
+    with managed(tmp_path, major) as bench:
+        bench.kill_opencode()
+        session_id = bench.start(script({"text": "word ", "repeat": 4000, "delay": 0.05}))
+        eventually(lambda: len(bench.messages(session_id)) > 1)
+        pid = bench.opencode_pid()
+        bench.crash_and_restart()
+        assert bench.opencode_pid() == pid
+        assert bench.get(f"/ui/s/{session_id}/panel")["busy"]
+
+        bench.server.process.send_signal(signal.SIGINT)
+        eventually(lambda: "Press Ctrl+C again" in bench.server.log)
+        assert bench.get("/api/health")
+        bench.server.process.send_signal(signal.SIGINT)
+        assert bench.server.process.wait(30) == 0
+        assert not is_alive(pid)
+
+
+def test_the_running_service_is_used_and_left_running(tmp_path):
+    home = Home(tmp_path, 2)
+    with OpenCode(home, arguments=["--service"]) as service:
+        with Server(tmp_path, **environment_with_opencode(home)) as server:
+            bench = Workbench(home, server)
+            bench.finished()
+            assert bench.opencode_pid() is None
+        assert service.process.poll() is None
+    home.model.close()
+
+
+@pytest.mark.parametrize("hidden", [False, True], ids=["direct", "behind a proxy"])
+def test_a_server_on_a_copy_of_the_database_is_not_written_through(tmp_path, major, hidden):
+    home = Home(tmp_path, major)
+    with OpenCode(home) as opencode, closing(Proxy(opencode.url)) as proxy:
+        session_id = opencode.create()
+        with closing(Writer(home.database, major)) as original:
+            original.db.execute("vacuum into ?", (str(tmp_path / "copy.db"),))
+            url = proxy.url if hidden else opencode.url
+            with Server(
+                tmp_path, "--db", tmp_path / "copy.db", "--opencode-url", url, OPENCODE_PASSWORD=PASSWORD
+            ) as server:
+                bench = Workbench(home, server)
+                assert "another database" in agent_status(server)["problem"]
+                assert "another database" in bench.post("/api/conversations", bench.request(), 502)["error"]
+                bench.follow_up(session_id, "Hello", expect=502)
+            assert original.db.execute(f"select count(*) from {original.sessions_table}").get == 1
+        with Server(tmp_path, "--db", home.database, "--opencode-url", url, OPENCODE_PASSWORD="wrong") as server:
+            eventually(lambda: "OPENCODE_PASSWORD" in server.http.get("/api/status").json()["agent"]["problem"])
+    home.model.close()
+
+
+def test_2x_is_not_started_on_a_1x_file_unasked(tmp_path):
+    home = Home(tmp_path, 1)
+    home.database.parent.mkdir(parents=True)
+    before = restore_sample(home.database, 1).read_bytes()
+    with Server(tmp_path, **environment_with_opencode(home, 2)) as server:
+        assert "would migrate" in agent_status(server)["problem"]
+        assert server.http.get("/api/sessions").json()["sessions"]
+    assert home.database.read_bytes() == before
+    home.model.close()
+
+
+def test_sessions_in_tables_that_the_server_does_not_write_are_watch_only(tmp_path):
+    home = Home(tmp_path, 1)
+    home.database.parent.mkdir(parents=True)
+    restore_sample(home.database, 1)
+    with Server(tmp_path, **environment_with_opencode(home)) as server:
+        result = Workbench(home, server).follow_up("ses_d28d4a6a7ffeoaXzdOVjoEi5EI", "Hello", expect=409)
+        assert "tables that OpenCode 1.19.5 does not write" in result["error"]
+    home.model.close()
+
+
+def test_the_demo_prompts_its_own_opencode_and_leaves_the_users_database_alone(tmp_path):
+    home = Home(tmp_path, 2)
+    home.database.parent.mkdir(parents=True)
+    before = restore_sample(home.database, 2).read_bytes()
+    variables = home.environment | {"THREADRAIL_DEMO_OPENCODE": str(program(2)), "OPENCODE_DB": str(home.database)}
+    with Server(tmp_path, "--demo", **variables) as server:
+        bench = Workbench(home, server)
+        bench.follow_up(LONG_SESSION, "Hello")
+        assert "scripted model" in bench.wait(LONG_SESSION)["answer"]
+        bench.crash_and_restart()
+        bench.follow_up("ses_demo_1", "Please delegate")
+        eventually(lambda: len(bench.messages("ses_demo_1", "All 40 totals are exact")) == 2, 60)
+    assert home.database.read_bytes() == before
+    home.model.close()

@@ -1,0 +1,109 @@
+"""One session and one prompt, whatever is lost on the way and wherever the server is killed."""
+
+import re
+import threading
+
+import httpx2
+import pytest
+
+from tests.support.waiting import eventually
+from tests.support.workbench import proxied
+
+STEPS = {"create": re.compile(r"(/api)?/session$"), "prompt": re.compile(r".*/prompt(_async)?$")}
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(m, id=f"{m}.x", marks=pytest.mark.xdist_group(f"opencode-{m}")) for m in (2, 1)],
+)
+def bench(request, tmp_path_factory):
+    with proxied(tmp_path_factory.mktemp("proxied"), request.param) as running:
+        yield running
+
+
+def once_at(bench, step, fault):
+    def at_step(method, path, forward):
+        if method == "POST" and STEPS[step].match(path):
+            bench.proxy.fault = None
+            return fault(forward)
+        return None
+
+    bench.proxy.fault = at_step
+
+
+def assert_once(bench, request):
+    result = bench.post("/api/conversations", request, 201)
+    assert bench.wait(result["session"]["id"])["outcome"] == "succeeded"
+    assert [session["id"] for session in bench.sessions(q=request["title"])] == [result["session"]["id"]]
+    (prompt,) = bench.prompts(result["session"]["id"])
+    assert str(prompt).count(request["title"]) == 1
+    assert len(bench.model.turns(request["title"])) == 1
+    bench.post("/api/conversations", request | {"title": "Another"}, 409)
+
+
+def unique(bench, **fields):
+    request = bench.request(**fields)
+    return request | {"title": request["messageID"], "parts": [{"type": "text", "text": request["messageID"]}]}
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("arrives", [False, True], ids=["before", "after"])
+def test_killed_at_each_step(bench, step, arrives):
+    def crash(forward):
+        if arrives:
+            forward()
+        bench.server.process.kill()
+        return "drop"
+
+    request, before = unique(bench), len(bench.sessions())
+    once_at(bench, step, crash)
+    with pytest.raises(httpx2.HTTPError):
+        bench.http.post("/api/conversations", json=request)
+    bench.crash_and_restart()
+    bench.post("/api/conversations", request | {"title": "Another"}, 409)
+    assert_once(bench, request)
+    assert len(bench.sessions()) == before + 1
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("fault", ["reply dropped", "error after the effect", "late request"])
+def test_a_502_is_settled_by_looking(bench, step, fault):
+    faults = {
+        "reply dropped": lambda forward: forward() and "drop",
+        "error after the effect": lambda forward: forward() and 503,
+        "late request": lambda forward: threading.Timer(1, forward).start() or "drop",
+    }
+    parent = bench.finished()
+    request = unique(bench, parentID=parent)
+    once_at(bench, step, faults[fault])
+    failed = bench.post("/api/conversations", request, 502)
+    assert (failed["phase"], failed.get("ambiguous"), "session" in failed) == (
+        step,
+        step == "prompt" or None,
+        step == "prompt",
+    )
+    assert_once(bench, request)
+    assert len(bench.sessions(parentID=parent)) == 1
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_rejection_is_generic_and_frees_the_key(bench, step):
+    request = unique(bench)
+    once_at(bench, step, lambda forward: 422)
+    failed = bench.post("/api/conversations", request, 400)
+    assert (failed["phase"], failed.get("ambiguous")) == (step, None if step == "create" else False)
+    assert f"phase={step} status=422 ambiguous=False" in bench.server.log
+    logged = bench.server.log.split("\n", 1)[1]
+    for private in ("secret", str(bench.proxy.server_port), str(bench.home.project), request["title"]):
+        assert private not in failed["error"] + logged
+    assert_once(bench, request)
+
+
+def test_a_disconnect_does_not_abort(bench):
+    request, released = unique(bench), threading.Event()
+    once_at(bench, "create", lambda forward: released.wait() and None)
+    with pytest.raises(httpx2.TimeoutException):
+        bench.http.post("/api/conversations", json=request, timeout=0.5)
+    released.set()
+    eventually(lambda: bench.model.turns(request["title"]))
+    assert_once(bench, request)

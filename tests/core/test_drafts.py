@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from threadrail.render.markdown import render_afresh
+from threadrail.render.streaming import MAX_OPEN_CHARS, GrowingMarkdown
+from threadrail_web.core.drafts import Attached, Draft, quoted, word_at_caret
+
+
+def test_one_id_per_intent():
+    sent, fields = Draft("Hello").attempting({"agent": "plan"})
+    assert sent.attempting({"agent": "build"})[1] == fields
+    assert replace(sent, text="Hello!").attempting({})[1]["messageID"] != fields["messageID"]
+    assert sent.settled(sent, accepted=False).attempting({})[1]["messageID"] != fields["messageID"]
+
+
+def test_a_draft_is_cleared_only_when_that_very_text_is_acknowledged():
+    sent, _ = Draft("Hello").attempting({})
+    assert sent.settled(sent, accepted=True) == Draft()
+    assert replace(sent, text="Newer").settled(sent, accepted=True) == Draft("Newer")
+    assert sent.plus(Attached("k", "a.png", "image/png", 1)).settled(sent, accepted=True).attached
+
+
+def test_a_stored_draft_of_the_first_format_opens():
+    stored = {"text": "See @a.py, not @b", "attached": [["k", "a.png", "image/png", 3]], "attempt": None}
+    draft = Draft.decode(stored | {"mentions": {"@a.py": {"type": "file"}, "@b.py": {"type": "file"}}})
+    assert (draft.attached[0].name, draft.parts()) == (
+        "a.png",
+        [{"type": "text", "text": stored["text"]}, {"type": "file"}],
+    )
+
+
+def test_words_and_quotations():
+    assert [word_at_caret(text, len(text)) for text in ("see @sr", "/rev", "a /rev", "me@host", "@a ")] == [
+        "@sr",
+        "/rev",
+        "",
+        "",
+        "",
+    ]
+    assert (quoted("a\n\nb", code=False), quoted("```", code=True)) == ("> a\n>\n> b\n\n", "````\n```\n````\n\n")
+
+
+BLOCKS = [
+    "A paragraph with `code`.",
+    "## A heading",
+    "- one\n- two",
+    "```\nx = 1\n\ny = 2\n```",
+    "| a |\n|---|\n| 1 |",
+    "> quoted",
+]
+
+
+@given(st.lists(st.sampled_from(BLOCKS), max_size=8), st.integers(1, 30))
+def test_streamed_markdown_ends_as_it_would_be_rendered_whole(blocks, size):
+    text, growing = "\n\n".join(blocks), GrowingMarkdown()
+    for start in range(0, len(text), size):
+        growing.add(text[start : start + size])
+        growing.render()
+    assert "".join(growing.blocks) + growing.tail == render_afresh(text)
+
+
+def test_the_open_block_of_a_stream_stays_small():
+    for opening, line in (("", "word "), ("```\n", "code line\n"), ("", "x")):
+        growing = GrowingMarkdown()
+        growing.add(opening)
+        for _ in range(100):
+            growing.add(line * 100)
+            growing.render()
+            assert len(growing.tail) < MAX_OPEN_CHARS + 300
+        assert ("".join(growing.blocks) + growing.tail).count(line.strip()) >= 10_000
+        assert all("<pre" in block for block in growing.blocks) is bool(opening)
