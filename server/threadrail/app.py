@@ -19,6 +19,8 @@ from threadrail.conversations.service import Conversations
 from threadrail.history.catalog import Catalog
 from threadrail.history.outline import Outlines
 from threadrail.history.routes import history_endpoints
+from threadrail.index.file import IndexFile
+from threadrail.index.keeper import IndexKeeper
 from threadrail.live.activity import Activity
 from threadrail.live.hub import Hub
 from threadrail.live.routes import live_route
@@ -40,6 +42,9 @@ from threadrail.reports.store import ReportStore
 from threadrail.reports.supervisor import Supervisor
 from threadrail.reports.tools import delegation_tools
 from threadrail.reports.wiring import McpEndpoint, ToolProvider
+from threadrail.search.finder import Finder
+from threadrail.search.routes import search_endpoints, search_tool
+from threadrail.search.service import Search
 from threadrail.security import AccessControl, Credentials
 from threadrail.settings import Settings
 from threadrail.state.database import StateDatabase
@@ -57,7 +62,13 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
     state = StateDatabase(settings.folders.state)
     journal, spawns, report_store = Journal(state), SpawnStore(state), ReportStore(state)
 
-    catalog, outlines, watcher = Catalog(store, spawns.parents), Outlines(store), Watcher(store, hub)
+    index = IndexFile(settings.folders.index)
+    catalog, outlines, watcher = Catalog(store, spawns.parents), Outlines(store, index.ranges), Watcher(store, hub)
+    keeper, finder = (
+        IndexKeeper(store.path, settings.folders, index, hub),
+        Finder(store, outlines, index, report_store.find),
+    )
+    search = Search(store, catalog, index, finder, report_store.find, lambda: keeper.progress().ready)
 
     tool_server = ToolServer(f"{settings.origin}/mcp", credentials.agent_token)
     source = choose_source(settings, store, tool_server, may_migrate)
@@ -76,11 +87,12 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
     courier = Courier(store, journal, report_store, spawns, conversations)
     supervisor = Supervisor(store, catalog, link, activity, ownership, spawns, spawner, report_store, reports, courier)
     tools = delegation_tools(store, catalog, activity, conversations, runs, spawns, spawner, reports)
-    mcp = McpEndpoint(tools, catalog)
+    mcp = McpEndpoint([*tools, search_tool(search)], catalog)
 
     features = Endpoints(
         [
             *history_endpoints(store, catalog, outlines),
+            *search_endpoints(store, search, finder, report_store.find),
             *prompt_endpoints(store, conversations),
             *run_endpoints(link, activity, choices, runs),
             *action_endpoints(store, journal, ownership, choices),
@@ -90,14 +102,16 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
             *page_endpoints(store, catalog, assets, activity, settings),
         ]
     )
-    status = status_endpoints(features, lambda: IndexStatus(False, 0, 0), lambda: AgentStatus(link.state, link.problem))
+    status = status_endpoints(
+        features, lambda: IndexStatus(*keeper.progress()[:3]), lambda: AgentStatus(link.state, link.problem)
+    )
     endpoints = [*status, *features]
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         with closing(state):
             async with asyncio.TaskGroup() as group:
-                workers = [group.create_task(each.run()) for each in (watcher, link, supervisor, mcp)]
+                workers = [group.create_task(each.run()) for each in (watcher, link, supervisor, mcp, keeper)]
                 yield
                 for worker in workers:
                     worker.cancel()

@@ -114,6 +114,53 @@ def run(
 
 
 @main.command()
+@option("--rebuild", is_flag=True, help="Start from nothing, which also rids the file of deleted text.")
+@workplace_options
+def index(rebuild: bool, **options: Any) -> None:
+    """Bring the search index up to date."""
+    from threadrail.index.commands import bring_up_to_date
+    from threadrail.index.file import IndexFile
+
+    workplace = choose_workplace(options)
+    bring_up_to_date(workplace.open(), workplace.folders, afresh=rebuild)
+    click.echo(f"The index is up to date: {IndexFile(workplace.folders.index).progress().done:,} documents.")
+
+
+@main.command(context_settings={"ignore_unknown_options": True})
+@click.argument("query", nargs=-1, required=True)
+@option("--session", help="Search this session alone.")
+@option("--sort", type=click.Choice(["relevance", "time"]), default="relevance", show_default=True, help="The order.")
+@option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most hits to print.")
+@option("--json", "as_json", is_flag=True, help="Print the result as GET /api/search gives it.")
+@workplace_options
+def search(query: tuple[str, ...], session: str | None, sort: str, limit: int, as_json: bool, **options: Any) -> None:
+    """Search all sessions. Without a running server, the index is first brought up to date."""
+    import msgspec
+
+    from threadrail.index import commands
+    from threadrail.render.terminal import strip_terminal_codes
+    from threadrail.search.service import SearchRequest
+
+    try:
+        request = msgspec.convert(
+            {"q": " ".join(query), "sessionID": session, "sort": sort, "limit": limit}, SearchRequest
+        )
+    except msgspec.ValidationError as error:
+        raise click.UsageError(str(error)) from None
+    workplace = choose_workplace(options)
+    results = commands.search(workplace.open(), workplace.folders, request)
+    if as_json:
+        click.echo(msgspec.json.encode(results))
+        return
+    for text, stands_out in commands.lines(results):
+        click.secho(strip_terminal_codes(text), nl=False, bold=stands_out, fg="yellow" if stands_out else None)
+    if not results.complete:
+        click.echo("The index is still being built, so there may be more.", err=True)
+    elif not results.hits:
+        click.echo("Nothing was found.", err=True)
+
+
+@main.command()
 @workplace_options
 def doctor(**options: Any) -> None:
     """Say what was found, what is wrong, and how to mend it."""

@@ -62,6 +62,11 @@ class Session(Struct, frozen=True, kw_only=True):
     branches: tuple[Branch, ...] = ()
 
     @property
+    def identity(self) -> str:
+        """Positions mean the same only while this does."""
+        return f"{self.tables}.{self.created}"
+
+    @property
     def undo(self) -> str:
         """Names the staged-undo boundary; empty if there is none."""
         return "/".join(filter(None, (self.undo_message_id, self.undo_part_id)))

@@ -41,6 +41,10 @@ class Folders:
         return self.cache / "index.db"
 
     @property
+    def index_lock(self) -> Path:
+        return self.cache / "index.lock"
+
+    @property
     def worktrees(self) -> Path:
         return self.data / "worktrees"
 

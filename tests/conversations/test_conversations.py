@@ -142,14 +142,14 @@ def test_no_secret_reaches_an_answer_or_an_agents_shell(bench):
     offer = bench.get("/api/models", directory=str(bench.home.project))
     assert (offer["models"][0]["modelID"], offer["agents"][0]["name"]) == ("scripted", "build")
     session_id = bench.finished(script({"tools": [bench.home.shell("env | grep -E 'THREADRAIL_|PASSWORD=.|^HOME'")]}))
-    output = [m for m in bench.model.turns("env | grep")[-1]["messages"] if m["role"] == "tool"][0]["content"]
+    output = next(m["content"] for m in bench.model.turns("env | grep")[-1]["messages"] if m["role"] == "tool")
     assert [line.partition("=")[0] for line in output.split()] == ["HOME"], session_id
 
 
 def test_a_body_over_50_mb_is_refused_before_it_is_sent(bench):
     with socket.create_connection(("127.0.0.1", bench.server.port)) as connection:
-        head = f"POST /api/conversations HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {TOKEN}\r\ncontent-length: {51 << 20}\r\n\r\n"
-        connection.sendall(head.encode())
+        headers = f"host: localhost\r\nauthorization: Bearer {TOKEN}\r\ncontent-length: {51 << 20}"
+        connection.sendall(f"POST /api/conversations HTTP/1.1\r\n{headers}\r\n\r\n".encode())
         assert connection.recv(4096).startswith(b"HTTP/1.1 413")
     padded = bench.request(agent="nope", metadata={"padding": "x" * (49 << 20)})
     assert bench.post("/api/conversations", padded, 400)["errors"][0].startswith("agent")

@@ -58,7 +58,7 @@ def test_streamed_markdown_ends_as_it_would_be_rendered_whole(blocks, size):
     for start in range(0, len(text), size):
         growing.add(text[start : start + size])
         growing.render()
-    assert "".join(growing.blocks) + growing.tail == render_afresh(text)
+    assert "".join([*growing.blocks, growing.tail]) == render_afresh(text)
 
 
 def test_the_open_block_of_a_stream_stays_small():
@@ -69,5 +69,5 @@ def test_the_open_block_of_a_stream_stays_small():
             growing.add(line * 100)
             growing.render()
             assert len(growing.tail) < MAX_OPEN_CHARS + 300
-        assert ("".join(growing.blocks) + growing.tail).count(line.strip()) >= 10_000
+        assert "".join([*growing.blocks, growing.tail]).count(line.strip()) >= 10_000
         assert all("<pre" in block for block in growing.blocks) is bool(opening)

@@ -85,7 +85,7 @@ def test_three_waves_of_a_worker_a_reviewer_and_a_crash(bench):
         assert bench.messages(parent)[-1] not in deliveries
     assert list(read_back.values()) == [summary] * 3
     assert {each.get("info", each)["agent"] for each in bench.messages(parent, "Noted.")} == {"plan"}
-    assert "threadrail_post_report" in text_of(bench.model.turns("Work on wave 1")[0]["messages"][-1])
+    assert "threadrail_post_report" in text_of(bench.model.turns("Work on wave 1\n")[0]["messages"][-1])
 
 
 def test_a_silent_child_and_a_stopped_one_are_spoken_for_but_a_waiting_one_is_not(bench):

@@ -20,14 +20,17 @@ class Outcome(NamedTuple):
 def latest_outcome(log: MessageLog) -> Outcome:
     """For a session that is not running."""
     ending: Ending | None = None
-    error, stopped, answer = None, False, ""
+    error, stopped, unanswered, answer = None, False, False, ""
     for header in reversed(log.headers(limit=LOOK_BACK_MESSAGES, newest=True)):
         message = log.message(header)
         for part in message.parts:
             if ending is None and isinstance(part, Notice) and part.kind in ("error", "stopped"):
                 stopped = part.kind == "stopped"
                 ending, error = ("interrupted", None) if stopped else ("failed", part.text)
-        if message.role == "user" or any(isinstance(part, ReportNotice) for part in message.parts):
+        is_report = any(isinstance(part, ReportNotice) for part in message.parts)
+        if is_report and ending is None:
+            unanswered = True  # it may have been left for a stopped session to find, so look further
+        elif is_report or message.role == "user":
             ending = ending or "interrupted"  # it was never answered
             break
         if message.role == "assistant":
@@ -37,4 +40,4 @@ def latest_outcome(log: MessageLog) -> Outcome:
                 ending = "succeeded" if message.finished and not stopped else "interrupted"
             if answer := message.text:
                 break
-    return Outcome(ending or "succeeded", answer, error, stopped)
+    return Outcome("interrupted" if unanswered else ending or "succeeded", answer, error, stopped)

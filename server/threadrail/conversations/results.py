@@ -2,14 +2,20 @@
 
 from typing import Literal
 
-from threadrail.history.routes import SessionInfo
 from threadrail.wire import Wire
 
 Phase = Literal["validate", "conflict", "unavailable", "create", "prompt", "internal"]
 
 
-class DeletedSession(Wire):
+class SessionOfPrompt(Wire, omit_defaults=True):
+    """A session that has since been deleted has only its ID."""
+
     id: str
+    title: str | None = None
+    directory: str | None = None
+    project_id: str | None = None
+    parent_id: str | None = None
+    created: int | None = None
 
 
 class Result(Wire, kw_only=True, omit_defaults=True):
@@ -20,7 +26,7 @@ class Result(Wire, kw_only=True, omit_defaults=True):
     error: str | None = None
     errors: list[str] | None = None
     ambiguous: bool | None = None
-    session: SessionInfo | DeletedSession | None = None
+    session: SessionOfPrompt | None = None
     message_id: str | None = None
     stored_message_id: str | None = None
 

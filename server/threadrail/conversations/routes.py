@@ -14,11 +14,10 @@ from threadrail.api import STATUS, Endpoints, json_response, read_json
 from threadrail.conversations import requests
 from threadrail.conversations.choices import Choices
 from threadrail.conversations.requests import FollowUpRequest, StartRequest
-from threadrail.conversations.results import DeletedSession, Failure, Result, invalid
+from threadrail.conversations.results import Failure, Result, SessionOfPrompt, invalid
 from threadrail.conversations.runs import Pending, Reply, Runs, Waited
 from threadrail.conversations.service import Conversations, Order, PromptFailure
 from threadrail.errors import Refusal
-from threadrail.history.routes import SessionInfo
 from threadrail.live.activity import Activity
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
@@ -75,7 +74,9 @@ def prompt_endpoints(store: Store, conversations: Conversations) -> Endpoints:
     async def respond(request: Request, make_order: Callable[[object], Awaitable[tuple[str, Order]]]) -> Response:
         async def located(result: Result, operation: Operation) -> Result:
             session = await asyncio.to_thread(store.find, operation.session_id)
-            info = SessionInfo.of(session) if session else DeletedSession(operation.session_id)
+            info = SessionOfPrompt(operation.session_id)
+            if session:
+                info = SessionOfPrompt(*(getattr(session, field) for field in info.__struct_fields__))
             return replace(result, session=info, message_id=client_id, stored_message_id=operation.message_id)
 
         try:

@@ -136,7 +136,8 @@ class Conversations:
         if isinstance(new, str):
             return earlier or Operation(order.key, order.fingerprint, "created", new, new_message_id())
         if earlier and earlier.step != "started":
-            if earlier.step != "rejected" or await asyncio.to_thread(self._store.find, earlier.session_id):
+            made = await asyncio.to_thread(self._store.find, earlier.session_id)
+            if earlier.step != "rejected" or made:
                 return earlier
             earlier = None
         operation = earlier or Operation(order.key, order.fingerprint, "started", new_session_id(), new_message_id())

@@ -1,7 +1,6 @@
 """All sessions, newest first, with their family ties."""
 
 import threading
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -10,13 +9,7 @@ from msgspec.structs import replace
 
 from threadrail.model import Session
 from threadrail.opencode.storage.store import Store
-
-
-def fold(text: str) -> str:
-    """Drops the differences that people do not type: letter case, accents, width."""
-    if text.isascii():
-        return text.lower()
-    return "".join(char for char in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(char))
+from threadrail_web.core.words import fold
 
 
 class Listing:

@@ -69,7 +69,7 @@ class Page(NamedTuple):
     cursor: Cursor | None
 
 
-StoredRange = Callable[[str, Position], Range | None]
+StoredRanges = Callable[[str, Position], list[Range]]  # a few, from that position on
 
 
 def read_range(log: MessageLog, after: Position, end: Position, version: str, earlier: Range | None) -> Range:
@@ -89,9 +89,9 @@ def leaf_of(log: MessageLog, found: Range) -> bytes:
 
 
 class Outlines:
-    def __init__(self, store: Store, stored_range: StoredRange = lambda session_id, after: None) -> None:
+    def __init__(self, store: Store, stored_ranges: StoredRanges = lambda session_id, after: []) -> None:
         self._store = store
-        self._stored_range = stored_range
+        self._stored_ranges = stored_ranges
         self._lock = threading.Lock()
         self._recent: LRUCache[tuple[str, Position], Range] = LRUCache(
             CACHE_BYTES, lambda kept: _BYTES_PER_CACHED_RANGE + len(kept.leaf or b"")
@@ -131,8 +131,10 @@ class Outlines:
 
     def _recall(self, session_id: str, after: Position) -> Range | None:
         with self._lock:
-            recent = self._recent.get((session_id, after))
-        return recent or self._stored_range(session_id, after)
+            if (session_id, after) not in self._recent:
+                for stored in self._stored_ranges(session_id, after):
+                    self._recent.setdefault((session_id, stored.after), stored)
+            return self._recent.get((session_id, after))
 
 
 def _resume(log: MessageLog, cursor: Cursor | None, version: str) -> tuple[Cursor, Position]:

@@ -8,8 +8,8 @@ from markupsafe import escape
 
 from threadrail.live.hub import Hub, Json, Tab
 from threadrail.opencode.api import agent
-from threadrail.render.code import strip_terminal_codes
 from threadrail.render.streaming import GrowingMarkdown
+from threadrail.render.terminal import strip_terminal_codes
 
 FLUSH_SECONDS = 0.016
 SHOWN_TAIL_CHARS = 1200  # of reasoning and of a command's output, which show as their last few lines

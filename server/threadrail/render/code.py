@@ -1,6 +1,5 @@
 """Syntax highlighting, with few classes and no element for plain tokens."""
 
-import re
 from functools import cache, lru_cache
 from html import escape
 from itertools import groupby
@@ -30,11 +29,6 @@ _CLASSES = {
     Token.Generic.Deleted: "gd",
 }
 _AMBIGUOUS_SUFFIXES = {"h": "c", "m": "objective-c", "sql": "sql", "ts": "typescript", "html": "html", "pl": "perl"}
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f]")
-
-
-def strip_terminal_codes(output: str) -> str:
-    return _TERMINAL_CODES.sub("", output)
 
 
 def language_of(path: str) -> str:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from threadrail.model import Part
-from threadrail.render import cards, code, formats
+from threadrail.render import cards, code, formats, terminal
 from threadrail.render.diff import diff_blocks
 from threadrail.render.markdown import render_markdown
 
@@ -33,7 +33,7 @@ _FILTERS = (
     cards.tool_line,
     code.highlight,
     code.language_of,
-    code.strip_terminal_codes,
+    terminal.strip_terminal_codes,
     diff_blocks,
 )
 

@@ -55,6 +55,9 @@ class ReportStore:
             "select id, title, status from report where session_id = ? order by number desc", session_id
         )
 
+    def counts(self) -> dict[str, int]:
+        return dict(self._state.execute("select session_id, count(*) from report group by 1"))
+
     def pending(self) -> list[Delivery]:
         """Oldest first."""
         return [

@@ -99,6 +99,10 @@ class MessageLog(ABC):
         found = [] if position is None else self.headers(through=position, limit=1, newest=True)
         return found[0] if found and found[0].id == message_id else None
 
+    def current(self, header: Header) -> Message | None:
+        """For a header from an earlier transaction, whose message may have gone since."""
+        return self.message(header) if self._stored_position(header.id) == header.position else None
+
     def headers(
         self, after: Position | None = None, through: Position | None = None, *, limit: int, newest: bool = False
     ) -> list[Header]:

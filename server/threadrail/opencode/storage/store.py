@@ -4,7 +4,7 @@ import base64
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -41,6 +41,30 @@ class Store:
             return []
         with self._database.read() as connection:
             return read_sessions(connection)
+
+    def marks(self) -> list[tuple[Session, str]]:
+        """Each session, with a value that every write by OpenCode changes."""
+        if self._not_made_yet():
+            return []
+        with self._database.read() as connection:
+            counted = "event_sequence" in connection.columns
+            counters = dict(connection.rows("select aggregate_id, seq from event_sequence")) if counted else {}
+            return [(s, f"{counters.get(s.stored_id)}.{s.updated}.{s.undo}") for s in read_sessions(connection)]
+
+    def count_messages(self) -> int:
+        """Roughly: a file of both generations holds most of them twice, and those count once."""
+        with self._database.read() as connection:
+            tables = connection.columns.keys() & {"session_message", "message"}
+            return max((int(connection.value(f"select count(*) from {table}")) for table in tables), default=0)
+
+    def file_state(self) -> str:
+        """Stays the same, also for another process, while nothing at all is written."""
+        states = []
+        for path in (self.path, self.path.with_name(f"{self.path.name}-wal")):
+            with suppress(OSError):
+                if (status := path.stat()).st_size:  # a reader makes an empty log
+                    states.append(f"{status.st_ino}.{status.st_size}.{status.st_mtime_ns}")
+        return " ".join(states)
 
     def find(self, session_id: str) -> Session | None:
         if self._not_made_yet():

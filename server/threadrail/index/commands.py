@@ -1,0 +1,66 @@
+"""`threadrail index` and `threadrail search`, which work with or without a running server."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import pairwise
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from threadrail.errors import Refusal
+from threadrail.history.catalog import Catalog
+from threadrail.history.outline import Outlines
+from threadrail.index.file import IndexFile
+from threadrail.index.worker import POLL_SECONDS, Worker
+from threadrail.opencode.storage.store import Store
+from threadrail.reports.store import ReportStore
+from threadrail.search.finder import Finder
+from threadrail.search.service import Results, Search, SearchRequest
+from threadrail.settings import Folders
+from threadrail.state.database import StateDatabase
+
+
+def bring_up_to_date(store: Store, folders: Folders, *, afresh: bool = False, wait: bool = True) -> None:
+    """Where a server is indexing already, `wait` follows its progress instead."""
+    folders.create()
+    index, console = IndexFile(folders.index), Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Indexing", total=None)
+
+        def show(worked: bool) -> bool:
+            progress = index.progress()
+            bar.update(task, completed=progress.done, total=progress.total or None)
+            return worked or not progress.ready
+
+        while not Worker(store, folders, afresh=afresh).run(show) and wait:
+            if afresh:
+                raise Refusal("conflict", "A running Threadrail is using the index. Stop it first.")
+            time.sleep(POLL_SECONDS)
+            if not show(False):
+                break
+
+
+def search(store: Store, folders: Folders, request: SearchRequest) -> Results:
+    index, damage = IndexFile(folders.index), list[None]()
+    index.on_damage = lambda: damage.append(None)
+    bring_up_to_date(store, folders, wait=False)
+    with closing(StateDatabase(folders.state)) as state:
+        find_report = ReportStore(state).find
+        finder = Finder(store, Outlines(store, index.ranges), index, find_report)
+        service = Search(store, Catalog(store), index, finder, find_report, lambda: index.progress().ready)
+        results = service.run(request)
+        if damage:
+            bring_up_to_date(store, folders, afresh=True, wait=False)
+            results = service.run(request)
+    return results
+
+
+def lines(results: Results) -> Iterator[tuple[str, bool]]:
+    """Pieces of text for a terminal, and whether each stands out."""
+    for hit in results.hits:
+        yield f"{hit.title[:100]}  {hit.session_id} {hit.message_id or hit.source}\n  ", False
+        edges = [0, *(edge for span in hit.matches for edge in span), len(hit.snippet)]
+        yield from ((hit.snippet[start:end], index % 2 == 1) for index, (start, end) in enumerate(pairwise(edges)))
+        yield "\n", False

@@ -1,0 +1,117 @@
+"""What is searchable in a message, a title or a report."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from threadrail.index.tokens import BREAK, marked, tokens_of
+from threadrail.model import Attachment, FileChange, Message, Notice, Part, Position, ReportNotice, Session, Tool, Usage
+from threadrail.render.terminal import strip_terminal_codes
+from threadrail.reports.envelope import Report
+from threadrail_web.core.words import spread
+
+TITLE_KEY = "title"
+
+FindReport = Callable[[str], Report | None]
+
+
+class Document(NamedTuple):
+    key: str  # a message's ID, a report's ID, or TITLE_KEY
+    position: Position | None  # messages alone have one
+    stamp: str
+    created: int
+    content_id: int  # the same for a message and its copies in forks
+    is_copy: bool
+    tokens: str
+    model: str | None = None
+    usage: Usage | None = None
+    changes: tuple[FileChange, ...] = ()
+
+
+def message_document(message: Message, session: Session, find_report: FindReport) -> Document:
+    tokens = tokens_of([text for part in message.parts for text in texts_of(part, find_report)])
+    tools = [part for part in message.parts if isinstance(part, Tool)]
+    changes = tuple(change for tool in tools for change in tool.changes)
+    facets = [
+        ("role", message.role),
+        *(("tool", name) for tool in tools for name in {tool.name, tool.kind} - {"tool"}),
+        *(("file", path) for part in message.parts for path in paths_of(part)),
+    ]
+    filters = [marked(name, spread(value)) for name, value in facets]
+    if changes:
+        filters.append(marked("changed", tokens_of([changed_lines(change) for change in changes])))
+    report_id = next((part.report_id for part in message.parts if isinstance(part, ReportNotice)), None)
+    return Document(
+        *message.header,
+        message.created,
+        _content_id(report_id or f"{message.created} {tokens}"),
+        message.created < session.created,
+        tokens + f" {BREAK} ".join(map(" ".join, filters)),
+        str(message.model) if message.model else None,
+        message.usage,
+        changes,
+    )
+
+
+def title_document(session: Session) -> Document:
+    content_id = _content_id(f"{session.id} {session.title}")
+    return Document(
+        TITLE_KEY, None, title_stamp(session), session.updated, content_id, False, tokens_of([session.title])
+    )
+
+
+def title_stamp(session: Session) -> str:
+    return str(_content_id(session.title))
+
+
+def report_document(report: Report, session: Session) -> Document:
+    """It counts as a copy, so that once it is delivered, its card in the parent is found instead."""
+    return Document(report.id, None, "", session.updated, _content_id(report.id), True, tokens_of(report_texts(report)))
+
+
+def texts_of(part: Part, find_report: FindReport) -> list[str]:
+    match part:
+        case Tool():
+            paths = [change.path for change in part.changes if change.path != part.target]
+            texts = [*_values(part.input), *paths, part.output, part.error]
+        case Attachment():
+            texts = [part.name]
+        case Notice():
+            texts = [] if part.kind == "done" else [part.title, part.text]
+        case ReportNotice() if report := find_report(part.report_id):
+            texts = report_texts(report)
+        case _:
+            texts = [part.text]
+    return [strip_terminal_codes(text) if "\x1b" in text else text for text in texts if text]
+
+
+def report_texts(report: Report) -> list[str]:
+    content = report.content
+    artifacts = (f"{each.value} {each.label or ''}" for each in content.artifacts)
+    return [content.title, content.summary, content.abstract or "", *artifacts]
+
+
+def paths_of(part: Part) -> list[str]:
+    if isinstance(part, Tool):
+        named = (part.input.get(key) for key in ("path", "filePath"))
+        paths = [path for path in named if isinstance(path, str)] + [change.path for change in part.changes]
+        return list(dict.fromkeys(paths))
+    return [part.name] if isinstance(part, Attachment) else []
+
+
+def changed_lines(change: FileChange) -> str:
+    return "\n".join(line for line in change.patch.split("\n") if line.startswith(("+", "-")))
+
+
+def _values(arguments: object) -> Iterator[str]:
+    pending = [arguments]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += reversed(value.values() if isinstance(value, dict) else value)
+        elif value is not None and not isinstance(value, bool):
+            yield str(value)
+
+
+def _content_id(text: str) -> int:
+    return int.from_bytes(hashlib.sha1(text.encode()).digest()[:8], signed=True)

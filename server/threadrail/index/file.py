@@ -1,0 +1,115 @@
+"""index.db: its format, and reading it. Nothing in it is the only copy."""
+
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import apsw
+
+from threadrail.cancellation import Abandoned, is_abandoned
+from threadrail.history.outline import Range
+from threadrail.model import Position
+
+FORMAT = 1  # raise it when the tables or the tokens change; the file is then built again
+BUSY_TIMEOUT_MS = 2000
+STEPS_BETWEEN_CANCEL_CHECKS = 20_000
+RANGES_PER_READ = 32
+DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+
+SCHEMA = """
+    create table progress (
+        ready integer, done integer, total integer, checked_at real, files text, written integer
+    );
+    insert into progress values (0, 0, 0, 0, '', 0);
+
+    -- `mark` is the state that its tail was read in; `version`, the state that all of it was.
+    create table session (number integer primary key, id text unique, identity text, mark text, version text);
+
+    create table range (
+        session integer references session on delete cascade,
+        after, through, digest text, size integer, docids blob, leaf blob,
+        primary key (session, after)
+    );
+
+    -- The live documents. A contentless table cannot forget, so a changed message gets a fresh docid.
+    create table doc (
+        docid integer primary key,
+        session integer references session on delete cascade,
+        key text, position, stamp text, created integer, content_id integer, is_copy integer,
+        model text, cost real, tokens integer
+    );
+    create unique index doc_by_position on doc (session, position);
+    create index doc_by_content on doc (content_id);
+
+    create table edit (
+        docid integer references doc on delete cascade, path text, additions integer, deletions integer,
+        primary key (docid, path)
+    ) without rowid;
+
+    create virtual table words using fts4(text, content='', order=desc);
+"""
+
+
+class Progress(NamedTuple):
+    ready: bool = False
+    done: int = 0
+    total: int = 0
+    checked_at: float = 0
+
+
+class IndexFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.on_damage: Callable[[], None] = lambda: None  # called from any thread
+
+    @contextmanager
+    def read(self) -> Iterator[apsw.Connection]:
+        """One transaction. A file that cannot be used is an empty index; damage found inside ends the block."""
+        try:
+            with closing(self._connect()) as connection:
+                connection.set_progress_handler(is_abandoned, STEPS_BETWEEN_CANCEL_CHECKS)
+                yield connection
+        except apsw.InterruptError:
+            raise Abandoned from None
+        except DAMAGE:
+            self.on_damage()
+
+    def progress(self) -> Progress:
+        with self.read() as connection:
+            ready, *others = connection.execute("select ready, done, total, checked_at from progress").get
+            return Progress(bool(ready), *others)
+        return Progress()
+
+    def ranges(self, session_id: str, after: Position) -> list[Range]:
+        """The next few ranges of a session's outline."""
+        sql = """
+            select after, through, digest, size, coalesce(version, ''), leaf from session join range on session = number
+            where id = ? and after >= ? order by after limit ?
+        """
+        with self.read() as connection:
+            return list(map(Range._make, connection.execute(sql, (session_id, after, RANGES_PER_READ))))
+        return []
+
+    def _connect(self) -> apsw.Connection:
+        try:
+            connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
+            connection.set_busy_timeout(BUSY_TIMEOUT_MS)
+            connection.execute("begin")
+            if connection.pragma("user_version") == FORMAT:
+                return connection
+            connection.close()
+        except DAMAGE:
+            self.on_damage()
+        except (apsw.CantOpenError, apsw.BusyError, apsw.IOError, apsw.ReadOnlyError):
+            pass
+        empty = apsw.Connection(":memory:")
+        empty.execute(SCHEMA)
+        return empty
+
+
+def docids_by_digest(connection: apsw.Connection, session_id: str) -> dict[str, "array[int]"]:
+    """The documents of each range of a session, in the order of its messages."""
+    sql = "select digest, docids from session join range on session = number where id = ?"
+    return {digest: array("q", docids) for digest, docids in connection.execute(sql, (session_id,))}

@@ -1,0 +1,83 @@
+"""Keeps the indexer's process running beside the server, and tells the tabs how far it is."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from threadrail.index.file import IndexFile, Progress
+from threadrail.live.hub import Hub, Tab
+from threadrail.settings import Folders
+
+RESTART_SECONDS = 1
+LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
+
+
+class IndexKeeper:
+    def __init__(self, database: Path, folders: Folders, index: IndexFile, hub: Hub) -> None:
+        self._arguments = [str(path) for path in (database, folders.data, folders.cache)]
+        self._index = index
+        self._hub = hub
+        self._process: asyncio.subprocess.Process | None = None
+        self._open_session = ""
+        self._afresh = False
+        self._trusted_since = time.time()
+        hub.on_watch.append(self._on_watch)
+
+    def progress(self) -> Progress:
+        """What an earlier indexer wrote says nothing of what has happened since."""
+        progress = self._index.progress()
+        return progress._replace(ready=progress.ready and progress.checked_at > self._trusted_since)
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+
+        def on_damage() -> None:
+            loop.call_soon_threadsafe(self._start_over)
+
+        self._index.on_damage = on_damage
+        while True:
+            if await self._run_process() and not self._afresh:
+                self._trusted_since = time.time()
+                await asyncio.sleep(RESTART_SECONDS)
+
+    async def _run_process(self) -> int:
+        mode, self._afresh = "afresh" if self._afresh else "resume", False
+        self._process = process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "threadrail.index.worker", *self._arguments, mode),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # out of reach of the terminal's Ctrl+C
+        )
+        try:
+            with suppress(psutil.Error):
+                psutil.Process(process.pid).nice(LOWEST_PRIORITY)
+            self._name_open_session()
+            while process.stdout and await process.stdout.read(4096):
+                ready, done, total, _ = await asyncio.to_thread(self.progress)
+                self._hub.set_state("index", ready=ready, done=done, total=total)
+            return await process.wait()
+        finally:
+            self._process = None
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate(b"")
+
+    def _start_over(self) -> None:
+        if self._process and time.time() > self._trusted_since + RESTART_SECONDS:
+            self._afresh, self._trusted_since = True, time.time()
+            with suppress(ProcessLookupError):
+                self._process.kill()
+
+    def _on_watch(self, tab: Tab) -> None:
+        if tab.session_id:
+            self._open_session = tab.session_id
+            self._name_open_session()
+
+    def _name_open_session(self) -> None:
+        if self._process and self._process.stdin and not self._process.stdin.is_closing():
+            self._process.stdin.write(f"{self._open_session}\n".encode())

@@ -1,0 +1,174 @@
+"""Writes the index a batch at a time. Each batch is one transaction, so a crash loses only work."""
+
+import time
+from array import array
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import apsw
+
+from threadrail.history.outline import Range
+from threadrail.index.documents import Document
+from threadrail.index.file import BUSY_TIMEOUT_MS, DAMAGE, FORMAT, SCHEMA
+from threadrail.model import Position
+
+BATCH_CHARS = 3_000_000
+DOCID_MS = 100  # docids follow time, so that the newest hits come first; a finer grain makes the file larger
+MIN_DEAD_FOR_REBUILD = 2000
+CACHE_KIB = 4000
+MAX_LOG_BYTES = 8 << 20
+
+
+class Known(NamedTuple):
+    number: int
+    identity: str
+    mark: str | None = None
+
+
+def docid_at(created: int) -> int:
+    return max(1, min(created // DOCID_MS, 1 << 50))
+
+
+class Writer:
+    def __init__(self, path: Path, *, afresh: bool = False) -> None:
+        path.touch(0o600)
+        self._connection = connection = apsw.Connection(str(path))
+        connection.set_busy_timeout(BUSY_TIMEOUT_MS)
+        self._documents: list[tuple[int, Document]] = []
+        self._afterwards: list[Callable[[], object]] = []
+        self._chars = 0
+        usable = False
+        with suppress(*DAMAGE):
+            usable = connection.pragma("user_version") == FORMAT
+        if afresh or not usable:
+            self._start_over()
+        connection.execute(
+            f"pragma synchronous = normal; pragma foreign_keys = on; pragma cache_size = -{CACHE_KIB};"
+            f"pragma journal_size_limit = {MAX_LOG_BYTES}"
+        ).fetchall()
+        rows = connection.execute("select id, number, identity, mark from session")
+        self.sessions = {key: Known(*others) for key, *others in rows}
+        self.files: str = connection.execute("select files from progress").get
+        self._last_number = max((known.number for known in self.sessions.values()), default=0)
+
+    @property
+    def is_full(self) -> bool:
+        return self._chars >= BATCH_CHARS
+
+    def mostly_dead(self) -> bool:
+        written, live = self._connection.execute("select written, (select count(*) from doc) from progress").get
+        return bool(written - live > max(MIN_DEAD_FOR_REBUILD, live // 2))
+
+    def add_session(self, session_id: str, identity: str) -> int:
+        self._last_number += 1
+        self.sessions[session_id] = Known(self._last_number, identity)
+        self._later("insert into session values (?, ?, ?, null, null)", self._last_number, session_id, identity)
+        return self._last_number
+
+    def remove_session(self, session_id: str) -> None:
+        self._connection.execute("delete from session where number = ?", (self.sessions.pop(session_id).number,))
+
+    def finish_session(self, session_id: str, last: Position, mark: str, version: str | None) -> None:
+        known = self.sessions[session_id] = self.sessions[session_id]._replace(mark=mark)
+        self._later("delete from doc where session = ? and position > ?", known.number, last)
+        self._later("delete from range where session = ? and after >= ?", known.number, last)
+        self._later("update session set mark = ?, version = ? where number = ?", mark, version, known.number)
+
+    def stamps(self, session: int, span: Range | None) -> dict[tuple[str, Position | None, str], int]:
+        """The docids in a range, or of the documents that are in none, by key, position and stamp."""
+        condition = "position > ? and position <= ?" if span else "position is null"
+        sql = f"select key, position, stamp, docid from doc where session = ? and {condition}"
+        return {row[:3]: row[3] for row in self._connection.execute(sql, (session, *(span or ())[:2]))}
+
+    def digest(self, session: int, after: Position) -> tuple[Position, str] | None:
+        sql = "select through, digest from range where session = ? and after = ?"
+        stored: tuple[Position, str] | None = self._connection.execute(sql, (session, after)).get
+        return stored
+
+    def tail_start(self, session: int, last: Position) -> Position | None:
+        """Where the last two ranges begin; rows change in place near the end, which may be just past a boundary."""
+        sql = "select min(after) from (select after from range where session = ? and after < ? order by 1 desc limit 2)"
+        start: Position | None = self._connection.execute(sql, (session, last)).get
+        return start
+
+    def add(self, session: int, document: Document) -> None:
+        self._documents.append((session, document))
+        self._chars += len(document.tokens)
+
+    def drop(self, docid: int) -> None:
+        self._later("delete from doc where docid = ?", docid)
+
+    def set_range(self, session: int, found: Range) -> None:
+        self._afterwards.append(partial(self._write_range, session, found))
+
+    def commit(self, *, ready: bool, total: Callable[[], int], files: str = "") -> None:
+        """`files` names the state of OpenCode's files, if the index now matches it in every row."""
+        with self._connection:
+            self._connection.pragma("defer_foreign_keys", True)
+            self._write_documents()
+            for change in self._afterwards:
+                change()
+            done = self._connection.execute("select count(*) from doc").get
+            self._connection.execute(
+                "update progress set ready = ?, done = ?, total = ?, checked_at = ?, files = ?, written = written + ?",
+                (ready, done, done if ready else max(done + 1, total()), time.time(), files, len(self._documents)),
+            )
+        self._documents, self._afterwards, self._chars, self.files = [], [], 0, files
+
+    def give_back_space(self) -> None:
+        self._connection.execute("pragma incremental_vacuum; pragma wal_checkpoint(truncate)").fetchall()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _later(self, sql: str, *parameters: Any) -> None:
+        self._afterwards.append(partial(self._connection.execute, sql, parameters))
+
+    def _start_over(self) -> None:
+        """In place, so that it also works while the server has the file open."""
+        connection = self._connection
+        connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
+        connection.execute("vacuum")
+        connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 0)
+        connection.execute("pragma auto_vacuum = incremental; vacuum; pragma journal_mode = wal").fetchall()
+        with connection:
+            connection.execute(f"{SCHEMA}; pragma user_version = {FORMAT}")
+        self.give_back_space()
+
+    def _write_documents(self) -> None:
+        # FTS4 flushes its buffer whenever a docid is lower than the one before.
+        docid, texts, docs, edits = 0, [], [], []
+        for session, document in sorted(self._documents, key=lambda item: item[1].created):
+            docid = self._unused(max(docid + 1, docid_at(document.created)))
+            usage = document.usage
+            texts.append((docid, document.tokens))
+            docs.append((docid, session, *document[:6], document.model, usage and usage.cost, usage and usage.tokens))
+            edits += [(docid, change.path, change.additions, change.deletions) for change in document.changes]
+        self._connection.executemany("insert or replace into doc values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", docs)
+        self._connection.executemany(
+            """
+            insert into edit values (?, ?, ?, ?) on conflict do update
+            set additions = additions + excluded.additions, deletions = deletions + excluded.deletions
+            """,
+            edits,
+        )
+        self._connection.executemany("insert into words (docid, text) values (?, ?)", texts)
+
+    def _unused(self, docid: int) -> int:
+        for (taken,) in self._connection.execute("select docid from words_docsize where docid >= ?", (docid,)):
+            if taken != docid:
+                break
+            docid += 1
+        return docid
+
+    def _write_range(self, session: int, found: Range) -> None:
+        span = session, found.after, found.through
+        sql = "select docid from doc where session = ? and position > ? and position <= ? order by position"
+        docids = array("q", (docid for (docid,) in self._connection.execute(sql, span)))
+        self._connection.execute("delete from range where session = ? and after >= ? and after < ?", span)
+        if len(docids) == found.size:  # else it changed while it was read, and the next pass will see that
+            fields = (*span, found.digest, found.size, docids.tobytes(), found.leaf)
+            self._connection.execute("insert into range values (?, ?, ?, ?, ?, ?, ?)", fields)

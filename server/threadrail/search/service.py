@@ -1,0 +1,176 @@
+"""Searches all sessions. The index proposes, and each hit is checked against the source before it is shown."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from threadrail.cancellation import stop_if_abandoned
+from threadrail.errors import Refusal
+from threadrail.history.catalog import Catalog
+from threadrail.index.documents import TITLE_KEY, FindReport, report_texts, title_stamp
+from threadrail.index.file import IndexFile
+from threadrail.index.writer import docid_at
+from threadrail.model import Message, Reasoning, ReportNotice, Session, Tool
+from threadrail.opencode.storage.store import Store
+from threadrail.search.candidates import Candidate, newest_matches
+from threadrail.search.finder import Finder
+from threadrail.search.query import Query, parse
+from threadrail.search.snippets import SNIPPET_CHARS, message_snippet, plain_snippet
+from threadrail.wire import Identifier, PathText, QueryText, Wire
+from threadrail_web.core.words import fold
+
+RANKED_BATCH = 300  # relevance orders this many of the newest hits, then the next so many
+NEWEST = 1 << 60
+
+
+class SearchRequest(Wire):
+    q: QueryText = ""
+    session_id: Identifier | None = None
+    directory: PathText | None = None
+    sort: Literal["relevance", "time"] = "relevance"
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,18}:[0-9]{1,4}$")] | None = None
+
+
+class Hit(Wire):
+    """`messageID` is null for a title, and for a report that no transcript shows. `matches` count code points."""
+
+    session_id: str
+    message_id: str | None
+    snippet: str
+    matches: list[tuple[int, int]]
+    source: str
+    created: int
+    title: str
+    directory: str
+    part: int | None = None
+    report_id: str | None = None
+
+
+class Results(Wire):
+    hits: list[Hit]
+    cursor: str | None
+    complete: bool
+
+
+class Search:
+    def __init__(
+        self,
+        store: Store,
+        catalog: Catalog,
+        index: IndexFile,
+        finder: Finder,
+        find_report: FindReport,
+        is_ready: Callable[[], bool],
+    ) -> None:
+        self._store = store
+        self._catalog = catalog
+        self._index = index
+        self._finder = finder
+        self._find_report = find_report
+        self._is_ready = is_ready
+
+    def run(self, request: SearchRequest, snippet_chars: int = SNIPPET_CHARS) -> Results:
+        query, complete = parse(request.q), request.session_id is not None or self._is_ready()
+        sessions = self._sessions(request, query)
+        if query.is_empty or sessions == []:
+            return Results([], None, complete)
+        unindexed = self._unindexed(request.session_id, query) if request.session_id else {}
+        upper, skipped = map(int, request.cursor.split(":")) if request.cursor else (NEWEST, 0)
+        scored, hits = request.sort == "relevance", list[Hit]()
+        while True:
+            batch = None
+            with self._index.read() as connection:
+                batch = newest_matches(connection, query, sessions, upper, RANKED_BATCH + 1, scored=scored)
+            complete &= batch is not None
+            batch, onward = _merged(batch or [], unindexed, upper)
+            upper = batch[0].docid if batch else 0
+            batch.sort(key=lambda each: (each.score if scored else 0, -each.created))
+            for offset, candidate in enumerate(batch[skipped:], skipped):
+                if hit := self._hit(candidate, query, snippet_chars):
+                    if len(hits) == request.limit:
+                        return Results(hits, f"{upper}:{offset}", complete)
+                    hits.append(hit)
+            if onward is None:
+                return Results(hits, None, complete)
+            upper, skipped = onward, 0
+
+    def _sessions(self, request: SearchRequest, query: Query) -> list[str] | None:
+        """None stands for all."""
+        if not (request.session_id or request.directory or query.places):
+            return None
+        named = [self._store.session(request.session_id)] if request.session_id else None
+        directory = request.directory and (request.directory.rstrip("/\\") or request.directory)
+        return [
+            session.id
+            for session in named or self._catalog.listing().by_id.values()
+            if directory in (None, session.directory, session.project_root)
+            and all(_is_in(session, kind, name) == wanted for kind, name, wanted in query.places)
+        ]
+
+    def _unindexed(self, session_id: str, query: Query) -> dict[str, Candidate]:
+        found, docid = {}, 0
+        for document in sorted(self._finder.unindexed_hits(session_id, query), key=lambda each: each.created):
+            docid = max(docid + 1, docid_at(document.created))  # about where the index will put it
+            found[document.key] = Candidate(docid, session_id, document.key, True, document.stamp, document.created)
+        return found
+
+    def _hit(self, candidate: Candidate, query: Query, chars: int) -> Hit | None:
+        stop_if_abandoned()
+        try:
+            with self._store.open(candidate.session_id) as log:
+                session, header = log.session, log.find(candidate.key) if candidate.is_message else None
+                message = log.message(header) if header and header.stamp == candidate.stamp else None
+        except Refusal as refusal:
+            if refusal.reason != "session_missing":
+                raise
+            return None
+        report_id = None
+        if message:
+            snippet = message_snippet(message, query, self._find_report, chars)
+            source = _source(message, snippet.part)
+        elif candidate.key == TITLE_KEY and candidate.stamp == title_stamp(session):
+            snippet, source = plain_snippet([session.title], query, chars), "title"
+        elif not candidate.is_message and (report := self._find_report(candidate.key)):
+            snippet, source, report_id = plain_snippet(report_texts(report), query, chars), "report", report.id
+        else:
+            return None
+        return Hit(
+            session.id,
+            message.id if message else None,
+            snippet.text,
+            snippet.matches,
+            source,
+            candidate.created,
+            session.title,
+            session.directory,
+            snippet.part,
+            report_id,
+        )
+
+
+def _source(message: Message, part: int | None) -> str:
+    match None if part is None else message.parts[part]:
+        case Tool(name=name):
+            return name
+        case Reasoning():
+            return "reasoning"
+        case ReportNotice():
+            return "report"
+    return message.role
+
+
+def _merged(
+    indexed: list[Candidate], unindexed: dict[str, Candidate], upper: int
+) -> tuple[list[Candidate], int | None]:
+    """The next batch, newest first, and the docid at which the one after it begins."""
+    both = sorted([*indexed, *(each for each in unindexed.values() if each.docid <= upper)], reverse=True)
+    onward = both[RANKED_BATCH].docid if len(both) > RANKED_BATCH else None
+    return [each for each in both if each.docid > (onward or 0) and unindexed.get(each.key, each) is each], onward
+
+
+def _is_in(session: Session, kind: str, name: str) -> bool:
+    if kind == "project":
+        return any(fold(name.rstrip("/\\")) in fold(path) for path in (session.directory, session.project_root))
+    return name == session.id or fold(name) in fold(session.title)

@@ -1,0 +1,54 @@
+"""Cuts the passage that shows why something is a hit. The index keeps no text, so it comes from the source."""
+
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from threadrail.index.documents import FindReport, changed_lines, paths_of, texts_of
+from threadrail.model import Message, Tool
+from threadrail.search.query import Query
+from threadrail_web.core.words import Phrase, locate
+
+SNIPPET_CHARS = 200
+
+Passage = tuple[int | None, str, list[Phrase]]  # the index of its part, its text, and what to look for in it
+
+
+class Snippet(NamedTuple):
+    part: int | None
+    text: str
+    matches: list[tuple[int, int]]
+
+
+def message_snippet(message: Message, query: Query, find_report: FindReport, chars: int = SNIPPET_CHARS) -> Snippet:
+    def passages() -> Iterator[Passage]:
+        parts = list(enumerate(message.parts))
+        if changed := query.phrases("changed"):
+            edits = ((index, change) for index, part in parts if isinstance(part, Tool) for change in part.changes)
+            yield from ((index, changed_lines(change), changed) for index, change in edits)
+        yield from ((index, text, query.phrases()) for index, part in parts for text in texts_of(part, find_report))
+        yield from ((index, path, query.phrases("file")) for index, part in parts for path in paths_of(part))
+
+    return _best(passages(), query, chars)
+
+
+def plain_snippet(texts: list[str], query: Query, chars: int) -> Snippet:
+    return _best(((None, text, query.phrases()) for text in texts), query, chars)
+
+
+def _best(passages: Iterable[Passage], query: Query, chars: int) -> Snippet:
+    """The first passage that has the most of its phrases."""
+    best: tuple[int, int | None, str, int] = (-1, None, "", 0)
+    for part, text, phrases in passages:
+        starts = [span[0] for phrase in phrases if (span := next(locate(text, [phrase]), None))]
+        if len(starts) > best[0]:
+            best = len(starts), part, text, starts[0] if starts else 0
+        if starts and len(starts) == len(phrases):
+            break
+    _, part, text, match = best
+    start = max(0, match - chars // 5)
+    if start:  # leave out the rest of a word
+        start += sum(1 for _ in takewhile(str.isalnum, text[start : match - chars // 10]))
+    cut = " ".join(text[start : start + chars].replace("\0", " ").split())
+    cut = f"{'…' if start else ''}{cut}{'…' if start + chars < len(text) else ''}"
+    return Snippet(part, cut, list(locate(cut, query.highlights)))
