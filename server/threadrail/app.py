@@ -16,11 +16,14 @@ from threadrail.conversations.ownership import Ownership
 from threadrail.conversations.routes import prompt_endpoints, run_endpoints
 from threadrail.conversations.runs import Runs
 from threadrail.conversations.service import Conversations
+from threadrail.export.formats import Exporter
+from threadrail.export.routes import export_endpoints
 from threadrail.history.catalog import Catalog
 from threadrail.history.outline import Outlines
 from threadrail.history.routes import history_endpoints
 from threadrail.index.file import IndexFile
 from threadrail.index.keeper import IndexKeeper
+from threadrail.index.totals import Totals
 from threadrail.live.activity import Activity
 from threadrail.live.hub import Hub
 from threadrail.live.routes import live_route
@@ -42,6 +45,9 @@ from threadrail.reports.store import ReportStore
 from threadrail.reports.supervisor import Supervisor
 from threadrail.reports.tools import delegation_tools
 from threadrail.reports.wiring import McpEndpoint, ToolProvider
+from threadrail.review.inspector import inspector_endpoints
+from threadrail.review.routes import review_endpoints
+from threadrail.review.worktree_routes import worktree_endpoints
 from threadrail.search.finder import Finder
 from threadrail.search.routes import search_endpoints, search_tool
 from threadrail.search.service import Search
@@ -68,7 +74,8 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
         IndexKeeper(store.path, settings.folders, index, hub),
         Finder(store, outlines, index, report_store.find),
     )
-    search = Search(store, catalog, index, finder, report_store.find, lambda: keeper.progress().ready)
+    search = Search(store, catalog, index, finder, report_store.find, keeper.is_ready)
+    totals = Totals(index)
 
     tool_server = ToolServer(f"{settings.origin}/mcp", credentials.agent_token)
     source = choose_source(settings, store, tool_server, may_migrate)
@@ -97,6 +104,10 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
             *run_endpoints(link, activity, choices, runs),
             *action_endpoints(store, journal, ownership, choices),
             *report_endpoints(reports),
+            *export_endpoints(store, Exporter(store, report_store.find)),
+            *worktree_endpoints(spawns, activity, hub),
+            *review_endpoints(store, totals, link, report_store.find),
+            *inspector_endpoints(store, catalog, totals, activity, spawns, report_store, keeper.is_ready),
             *fragment_endpoints(store, catalog, outlines, activity, report_store),
             *control_endpoints(store, catalog, link, activity, ownership, choices),
             *page_endpoints(store, catalog, assets, activity, settings),

@@ -3,16 +3,17 @@
 import json
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 import click
 
 from threadrail.errors import Refusal
 from threadrail.workplace import Workplace
+from threadrail_web.core.places import Place
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,6 +51,11 @@ def web_address(_: click.Context, __: click.Parameter, value: str | None) -> str
         if parts.scheme in ("http", "https") and parts.hostname and not parts.path and parts.port != 0:
             return f"{parts.scheme}://{parts.netloc.lower()}"
     raise click.BadParameter("expected an address without a path, such as https://host:4747")
+
+
+def session_named(text: str) -> str:
+    place = Place.parse(urlsplit(text.strip()).path) if "://" in text else None
+    return place.session_id if place else text.strip()
 
 
 class Commands(click.Group):
@@ -143,7 +149,8 @@ def search(query: tuple[str, ...], session: str | None, sort: str, limit: int, a
 
     try:
         request = msgspec.convert(
-            {"q": " ".join(query), "sessionID": session, "sort": sort, "limit": limit}, SearchRequest
+            {"q": " ".join(query), "sessionID": session and session_named(session), "sort": sort, "limit": limit},
+            SearchRequest,
         )
     except msgspec.ValidationError as error:
         raise click.UsageError(str(error)) from None
@@ -158,6 +165,31 @@ def search(query: tuple[str, ...], session: str | None, sort: str, limit: int, a
         click.echo("The index is still being built, so there may be more.", err=True)
     elif not results.hits:
         click.echo("Nothing was found.", err=True)
+
+
+@main.command()
+@click.argument("session")
+@option(
+    "--format",
+    "kind",
+    type=click.Choice(["md", "json", "html"]),
+    default="md",
+    show_default=True,
+    help="JSON is what OpenCode imports.",
+)
+@workplace_options
+def export(session: str, kind: Literal["md", "json", "html"], **options: Any) -> None:
+    """Write a session to standard output. SESSION is its ID, or the address of its page."""
+    from threadrail.export.formats import Exporter
+    from threadrail.reports.store import ReportStore
+    from threadrail.state.database import StateDatabase
+
+    workplace = choose_workplace(options)
+    store = workplace.open()
+    workplace.folders.create()
+    with closing(StateDatabase(workplace.folders.state)) as state:
+        pieces = Exporter(store, ReportStore(state).find).pieces(store.session(session_named(session)), kind)
+        sys.stdout.buffer.writelines(pieces)
 
 
 @main.command()

@@ -3,11 +3,16 @@
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from threadrail.render.formats import relative
 from threadrail_web.core.leaf import Position as Position
 from threadrail_web.core.tool_kinds import ToolKind as ToolKind
 
 MAX_MESSAGE_BYTES = 16 << 20
+PICTURE_TYPES = frozenset(
+    {"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif"}
+)  # none can hold a script
 
 
 class Usage(Struct, frozen=True):
@@ -99,6 +104,10 @@ class Attachment(Struct, frozen=True, tag=True):
     mime: str
     url: str
 
+    @property
+    def is_picture(self) -> bool:
+        return self.mime in PICTURE_TYPES
+
 
 class FileChange(Struct, frozen=True):
     path: str
@@ -167,6 +176,11 @@ class Message(Struct, frozen=True, kw_only=True):
     @property
     def text(self) -> str:
         return "\n\n".join(part.text for part in self.parts if isinstance(part, Text) and part.text)
+
+    def changes(self, directory: str) -> list[FileChange]:
+        """Tools name one file in several ways; here it is always relative to the session's folder."""
+        changes = (change for part in self.parts if isinstance(part, Tool) for change in part.changes)
+        return [replace(change, path=relative(change.path, directory)) for change in changes]
 
 
 class Queued(Struct, frozen=True):

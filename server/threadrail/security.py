@@ -161,4 +161,4 @@ class AccessControl:
 
 
 def _is_page(path: str) -> bool:
-    return path in ("/", "/usage") or path.startswith("/s/")
+    return path == "/" or path.startswith("/s/")

@@ -11,15 +11,22 @@ from threadrail_web.ui import dom
 from threadrail_web.ui.actions import Actions
 from threadrail_web.ui.asking import Asking
 from threadrail_web.ui.composer import Composer
+from threadrail_web.ui.find_bar import FindBar
+from threadrail_web.ui.highlights import Highlights
 from threadrail_web.ui.inbox import Inbox
+from threadrail_web.ui.inspector import Inspector
 from threadrail_web.ui.live import Live
+from threadrail_web.ui.message_actions import add_message_actions
 from threadrail_web.ui.notices import Notices
+from threadrail_web.ui.palette import Palette
 from threadrail_web.ui.panel import Panel
+from threadrail_web.ui.quoting import add_quoting
 from threadrail_web.ui.session_actions import SessionActions
 from threadrail_web.ui.settings import add_settings
 from threadrail_web.ui.sidebar import Sidebar
 from threadrail_web.ui.stepping import add_stepping
 from threadrail_web.ui.streaming import Streaming
+from threadrail_web.ui.viewer import Viewer
 from threadrail_web.ui.workspace import Workspace
 
 
@@ -32,8 +39,14 @@ def main(early_input: Iterable[dom.Event]) -> None:
     sidebar, panel, asking = Sidebar(actions), Panel(live), Asking()
     inbox = Inbox(actions, live, lambda: show_title())
     streaming = Streaming(live, workspace.transcript)
-    Composer(actions, panel, workspace.visit, state["folder"])
-    SessionActions(actions, notices, asking, workspace, panel, sidebar)
+    composer = Composer(actions, panel, workspace.visit, state["folder"])
+    viewer, highlights = Viewer(actions), Highlights(workspace)
+    Palette(actions, live, highlights, viewer)
+    FindBar(actions, workspace, highlights)
+    Inspector(actions, live, workspace)
+    SessionActions(actions, notices, asking, workspace, panel, sidebar, viewer)
+    add_message_actions(actions, notices, asking, workspace, panel, composer, viewer)
+    add_quoting(actions, composer.insert)
     add_stepping(actions, workspace)
     effects: dict[str, Callable[[bool], object]] = {
         "restore-outlines": workspace.overview.restoration.set_enabled,

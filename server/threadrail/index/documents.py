@@ -31,7 +31,7 @@ class Document(NamedTuple):
 def message_document(message: Message, session: Session, find_report: FindReport) -> Document:
     tokens = tokens_of([text for part in message.parts for text in texts_of(part, find_report)])
     tools = [part for part in message.parts if isinstance(part, Tool)]
-    changes = tuple(change for tool in tools for change in tool.changes)
+    changes = tuple(message.changes(session.directory))
     facets = [
         ("role", message.role),
         *(("tool", name) for tool in tools for name in {tool.name, tool.kind} - {"tool"}),

@@ -33,6 +33,9 @@ class IndexKeeper:
         progress = self._index.progress()
         return progress._replace(ready=progress.ready and progress.checked_at > self._trusted_since)
 
+    def is_ready(self) -> bool:
+        return self.progress().ready
+
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
 
@@ -60,6 +63,7 @@ class IndexKeeper:
             while process.stdout and await process.stdout.read(4096):
                 ready, done, total, _ = await asyncio.to_thread(self.progress)
                 self._hub.set_state("index", ready=ready, done=done, total=total)
+                self._hub.broadcast("indexed")
             return await process.wait()
         finally:
             self._process = None

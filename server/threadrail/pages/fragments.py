@@ -1,11 +1,10 @@
 """The frontend's private encodings of the history services."""
 
 from typing import Annotated
-from urllib.parse import quote
 
 import msgspec
 from msgspec import Meta
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import Response
 
 from threadrail.api import Endpoints
 from threadrail.errors import Refusal
@@ -17,14 +16,13 @@ from threadrail.history.windows import Target, anchor, window_at, window_between
 from threadrail.live.activity import Activity
 from threadrail.model import Attachment, Part, Position, ReportNotice
 from threadrail.opencode.storage.store import Store
+from threadrail.pages.downloads import download
 from threadrail.pages.views import RenderedWindow, render_window
 from threadrail.render.formats import segment
-from threadrail.render.templating import macros, render
+from threadrail.render.templating import fragment, render
 from threadrail.reports.store import ReportStore
 from threadrail.wire import MessageAddress, QueryText, Wire
 from threadrail_web.core.windows import MAX_RESIDENT
-
-INLINE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif"})
 
 
 class Span(Wire):
@@ -55,16 +53,6 @@ class SidebarSlab(Wire):
 
 class PartAddress(MessageAddress):
     index: Annotated[int, Meta(ge=0)]
-
-
-def download(content: bytes, name: str, media_type: str) -> Response:
-    """Only raster images open in the browser, and nothing that is served this way can run a script."""
-    inline = media_type in INLINE_TYPES
-    headers = {
-        "content-disposition": f"{'inline' if inline else 'attachment'}; filename*=UTF-8''{quote(name[:200], safe='')}",
-        "content-security-policy": "sandbox; default-src 'none'",
-    }
-    return Response(content, headers=headers, media_type=media_type if inline else "application/octet-stream")
 
 
 def fragment_endpoints(
@@ -125,10 +113,9 @@ def fragment_endpoints(
         part = read_part(address)
         if isinstance(part, Attachment):
             raise Refusal("not_found", "That part has no text.")
-        if isinstance(part, ReportNotice) and (report := reports.find(part.report_id)):
-            return HTMLResponse(macros("bodies.html").report(report.content))
+        report = reports.find(part.report_id) if isinstance(part, ReportNotice) else None
         whole = f"/ui/s/{segment(address.session_id)}/m/{segment(address.message_id)}/download"
-        return HTMLResponse(macros("bodies.html").body(part, whole))
+        return fragment("bodies.html", "body", part, report, whole)
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/attachments/{index}")
     def attachment(address: PartAddress) -> Response:

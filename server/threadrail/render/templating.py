@@ -69,5 +69,9 @@ def macros(template: str) -> Any:
     return environment().get_template(template).module
 
 
+def fragment(template: str, macro: str, *arguments: object) -> HTMLResponse:
+    return HTMLResponse(getattr(macros(template), macro)(*arguments))
+
+
 def page_response(template: str, /, *, status: int = 200, **context: Any) -> HTMLResponse:
     return HTMLResponse(render(template, **context), status)

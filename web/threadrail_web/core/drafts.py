@@ -1,5 +1,6 @@
 """What the user has typed and not yet seen acknowledged, and the one ID under which it is sent."""
 
+import re
 import secrets
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -72,9 +73,9 @@ def word_at_caret(text: str, caret: int) -> str:
 
 def quoted(text: str, *, code: bool) -> str:
     lines = text.strip("\n").splitlines()
-    if not code:
-        return "\n".join(f"> {line}".rstrip() for line in lines) + "\n\n"
-    fence = "```"
-    while fence in text:
-        fence += "`"
-    return "\n".join([fence, *lines, fence]) + "\n\n"
+    return (fenced(text) if code else "\n".join(f"> {line}".rstrip() for line in lines)) + "\n\n"
+
+
+def fenced(code: str, language: str = "") -> str:
+    fence = "`" + max(re.findall("```+", code), key=len, default="``")
+    return "\n".join([fence + language, code.strip("\n"), fence])

@@ -116,7 +116,7 @@ class ScrollMap(NamedTuple):
         return self.clamp(max(min(offset, top - margin), bottom + margin - self.viewport))
 
 
-def bands(marks: bytes, mark: Mark, count: int) -> list[int]:
+def bands(marks: bytes, mark: int, count: int) -> list[int]:
     """Which of `count` equal bands of a session hold the mark. The work follows the bands, not the session."""
     found, index = [], marks.find(mark)
     while index >= 0:

@@ -19,7 +19,7 @@ class Cards:
             "copy-code",
             lambda button: copy_text(dom.find("code", button.parentElement).textContent.removesuffix("\n"), button),
         )
-        actions.on("show-all", lambda button: self._show_all(button.parentElement))
+        actions.on("show-all", lambda button: self.show_all(button.parentElement))
         actions.on("reload-card", lambda button: self.open(button.closest("details")))
         for card in dom.find_all("details[open]", scroller.element):  # opened before Python started
             self._load_if_open(card)
@@ -56,14 +56,12 @@ class Cards:
             await self.open(card)
             self._scroller.follow_if_at_end()
 
-    async def _show_all(self, prose: dom.Element) -> None:
+    async def show_all(self, prose: dom.Element) -> None:
         html = await self._fetch(prose)
         self._scroller.following = False
         with self._scroller.holding():
             prose.innerHTML = html
 
     async def _fetch(self, part: dom.Element) -> str:
-        message = client.segment(dom.data(part.closest(".message"), "message-id"))
-        return await client.get_text(
-            f"/ui/s/{client.segment(self._session_id())}/m/{message}/parts/{dom.data(part, 'part')}"
-        )
+        message = client.message_url(self._session_id(), dom.data(part.closest(".message"), "message-id"))
+        return await client.get_text(f"{message}/parts/{dom.data(part, 'part')}")

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import js
@@ -12,9 +13,22 @@ from pyodide.ffi import JsException
 from threadrail_web.core.sessions import Json, RequestFailed
 from threadrail_web.ui import dom, storage
 
+T = TypeVar("T")
+
 
 def segment(identifier: str) -> str:
     return quote(identifier, safe="")
+
+
+def message_url(session_id: str, message_id: str) -> str:
+    return f"/ui/s/{segment(session_id)}/m/{segment(message_id)}"
+
+
+async def attempt(asking: Awaitable[T]) -> T | None:
+    """For an answer that the page can do without."""
+    with suppress(RequestFailed):
+        return await asking
+    return None
 
 
 async def request(path: str, body: Json | None = None) -> tuple[int, bytes]:

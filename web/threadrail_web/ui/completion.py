@@ -9,11 +9,6 @@ from threadrail_web.ui import client, dom
 from threadrail_web.ui.option_list import OptionList, is_composing, option
 
 
-def _units(text: str) -> int:
-    """A caret's position counts UTF-16 code units."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
 class Completion:
     def __init__(
         self,
@@ -78,7 +73,7 @@ class Completion:
             self._text.focus()
         else:
             caret = self._text.selectionStart
-            self._text.setRangeText(f"{chosen['text']} ", caret - _units(self._word), caret, "end")
+            self._text.setRangeText(f"{chosen['text']} ", caret - dom.units(self._word), caret, "end")
             self._completed(chosen["text"], chosen["part"])
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
 import js
-from pyodide.ffi import create_proxy, to_js
+from pyodide.ffi import create_once_callable, create_proxy, to_js
 
 if TYPE_CHECKING:
     from js import Element as Element
@@ -69,6 +69,34 @@ def set_children(parent: Element, wanted: list[Element]) -> None:
             (occupant.before if occupant else parent.append)(child)
 
 
+def refill(parent: Element, content: Element) -> None:
+    """Replaces all of the content. The focus goes to the control that takes the place of the one that had it."""
+    controls = "a, button"
+    focused = next((n for n, each in enumerate(find_all(controls, parent)) if each == js.document.activeElement), None)
+    parent.replaceChildren(content)
+    if focused is not None:
+        successor = parent.querySelectorAll(controls).item(focused)
+        (successor if successor and not successor.hasAttribute("disabled") else parent).focus(
+            options(preventScroll=True)
+        )
+
+
+def units(text: str) -> int:
+    """The DOM's offsets count UTF-16 code units."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def is_narrow() -> bool:
+    return bool(find("#narrow-probe").offsetWidth)
+
+
+async def painted() -> None:
+    """Until the next frame is on the screen."""
+    due = asyncio.Event()
+    js.requestAnimationFrame(create_once_callable(lambda _: due.set()))
+    await due.wait()
+
+
 def listen(target: "js.EventTarget", kinds: str, handler: Callable[[Event], object], **flags: bool) -> None:
     """For the life of the page. Elements that come and go are served by delegation."""
 
@@ -113,8 +141,12 @@ class Latest:
         if self._task:
             self._task.cancel()
 
+    @property
+    def is_running(self) -> bool:
+        return self._task is not None and not self._task.done()
+
     async def finished(self) -> None:
-        while self._task and not self._task.done():
+        while self._task and self.is_running:
             await asyncio.wait([self._task])
 
 

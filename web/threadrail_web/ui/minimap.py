@@ -1,11 +1,12 @@
 """The whole session at a glance, as a thin strip beside the rail. Drag to browse; let go to land."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import js
 
 from threadrail_web.core.geometry import bands
 from threadrail_web.core.leaf import Mark
+from threadrail_web.core.matches import HIT
 from threadrail_web.core.outline import Outline
 from threadrail_web.ui import dom
 
@@ -26,7 +27,7 @@ class Minimap:
         self._browse = browse
         self._choose = choose
         self._outline = Outline()
-        self._hits: Sequence[int] = ()
+        self._hits = b""
         self._dragging = False
         self._frame = dom.Frame(self._paint)
         dom.resize_observer(self._frame.request).observe(self._element)
@@ -37,8 +38,8 @@ class Minimap:
         self._outline = outline
         self._frame.request()
 
-    def set_hits(self, entries: Sequence[int]) -> None:
-        self._hits = entries
+    def set_hits(self, flags: bytes) -> None:
+        self._hits = flags
         self._frame.request()
 
     def set_view(self, entries: range) -> None:
@@ -54,7 +55,7 @@ class Minimap:
             return
         context, style = self._canvas.getContext("2d"), js.getComputedStyle(self._element)
         layers = [(bands(marks, mark, count), colour) for mark, colour in _LAYERS]
-        layers.append((list({entry * count // len(marks) for entry in self._hits}), "--map-hit"))
+        layers.append((bands(self._hits, HIT, count), "--map-hit"))
         for found, colour in layers:
             context.fillStyle = style.getPropertyValue(colour)
             for band in found:

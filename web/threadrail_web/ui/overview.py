@@ -1,12 +1,13 @@
 """The rail, its minimap and their controls, kept in step with the session's outline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import js
 
 from threadrail_web.core.geometry import FILTERS, TOOL_MARKS
-from threadrail_web.core.leaf import Entry, Position
+from threadrail_web.core.leaf import Entry
+from threadrail_web.core.matches import Matches
 from threadrail_web.core.outline import Outline
 from threadrail_web.core.outline_keeper import OutlineKeeper
 from threadrail_web.core.restoration import Restoration
@@ -31,7 +32,7 @@ class Overview:
         )
         self._minimap = Minimap(lambda entry: self.rail.browse_to(entry), lambda entry: choose(self.outline[entry]))
         self.rail = Rail(Preview(resident), choose, lambda: self._minimap.set_view(self.rail.entries_in_view))
-        self.changed: Callable[[], None] = lambda: None
+        self.on_change: list[Callable[[], None]] = []
         actions.on("retry-outline", lambda _: self.keeper.resume())
         actions.command("toggle-tools", "Show or hide tool calls on the rail", "t", self._toggle_tools)
         for name in FILTERS:
@@ -40,16 +41,17 @@ class Overview:
         dom.listen(js.document, "visibilitychange", lambda _: self.keeper.set_hidden(js.document.hidden))
         self._set_filter("all")
 
-    def set_hits(self, positions: Sequence[Position], entries: Sequence[int]) -> None:
-        self.rail.hits = set(positions)
+    def set_matches(self, matches: Matches) -> None:
+        self.rail.matches = matches
         self.rail.redraw()
-        self._minimap.set_hits(entries)
+        self._minimap.set_hits(matches.flags)
 
     def _show(self, outline: Outline | None) -> None:
         self.outline = outline or Outline()
         self._minimap.set_outline(self.outline)
         self.rail.set_outline(outline)
-        self.changed()
+        for listener in self.on_change:
+            listener()
 
     def _report(self, failure: str | None) -> None:
         retry = dom.find("[data-action=retry-outline]")

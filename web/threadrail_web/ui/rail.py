@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 from threadrail_web.core.geometry import Metrics, RailLayout, ScrollMap
 from threadrail_web.core.leaf import Entry, Mark, Position
+from threadrail_web.core.matches import Matches
 from threadrail_web.core.outline import Outline
 from threadrail_web.core.tool_kinds import tool_kind
 from threadrail_web.ui import dom
@@ -72,7 +73,7 @@ class Rail:
         self._spare: list[_Node] = []
         self._active: Position | None = None
         self._cursor: int | None = None
-        self.hits: Collection[Position] = ()
+        self.matches = Matches()
         self._browsing = self._reveal_due = False
         self._frame = dom.Frame(self._draw)
         dom.resize_observer(self._measure).observe(self.element)
@@ -103,7 +104,7 @@ class Rail:
 
     def reset(self) -> None:
         """For another session, whose positions mean something else."""
-        self._active, self._cursor, self._browsing, self.hits = None, None, False, ()
+        self._active, self._cursor, self._browsing = None, None, False
         self.layout = RailLayout(Outline(), self._shown, self.layout.metrics)
         self._preview.hide()
 
@@ -187,7 +188,11 @@ class Rail:
             node = self._nodes[row] = self._nodes.get(row) or (leaving.pop() if leaving else self._add_node())
             marker = layout[row]
             entry = layout.outline[marker.entry]
-            flags = (("active", row == active), ("cursor", row == self._cursor), ("hit", entry.position in self.hits))
+            flags = (
+                ("active", row == active),
+                ("cursor", row == self._cursor),
+                ("hit", self.matches.has(marker.entry)),
+            )
             states = " ".join(name for name, on in flags if on) or "plain"
             node.draw(entry, round(marker.top - self._offset + self._scroll_top, 2), states)
         for node in leaving:

@@ -13,6 +13,7 @@ from threadrail_web.ui.asking import Asking
 from threadrail_web.ui.notices import Notices, copy_text
 from threadrail_web.ui.panel import Panel
 from threadrail_web.ui.sidebar import Sidebar
+from threadrail_web.ui.viewer import Viewer
 from threadrail_web.ui.workspace import Workspace
 
 EXPORTS = {"md": "Markdown", "json": "JSON", "html": "HTML"}
@@ -20,13 +21,21 @@ EXPORTS = {"md": "Markdown", "json": "JSON", "html": "HTML"}
 
 class SessionActions:
     def __init__(
-        self, actions: Actions, notices: Notices, asking: Asking, workspace: Workspace, panel: Panel, sidebar: Sidebar
+        self,
+        actions: Actions,
+        notices: Notices,
+        asking: Asking,
+        workspace: Workspace,
+        panel: Panel,
+        sidebar: Sidebar,
+        viewer: Viewer,
     ) -> None:
         self._notices = notices
         self._asking = asking
         self._workspace = workspace
         self._panel = panel
         self._sidebar = sidebar
+        self._viewer = viewer
         self._continuation: tuple[object, str] = (None, "")
 
         def reading() -> bool:
@@ -51,6 +60,8 @@ class SessionActions:
         actions.on(
             "cancel-queued", lambda button: self.post(f"queue/{client.segment(dom.data(button, 'queued'))}/cancel")
         )
+        actions.on("merge-worktree", lambda _: self._merge_worktree())
+        actions.on("discard-worktree", lambda _: self._discard_worktree())
         dom.listen(dom.find("#session-menu"), "beforetoggle", lambda _: self._label_menu())
 
     @property
@@ -108,6 +119,18 @@ class SessionActions:
             await self.post("delete")
             self._workspace.visit(None, new_entry=False)
             self._notices.confirm("The session was deleted.")
+
+    async def _merge_worktree(self) -> None:
+        self._viewer.close()
+        await self.post("worktree/merge")
+        self._notices.confirm("The branch was merged into the parent’s checkout.")
+
+    async def _discard_worktree(self) -> None:
+        self._viewer.close()
+        detail = "Its folder goes, so this session cannot go on. Its work is committed first, and the branch stays."
+        if await self._asking.choose("Discard the worktree?", detail, {"discard": "Discard"}, danger=True):
+            await self.post("worktree/discard")
+            self._notices.confirm("The worktree was removed. Its work is on its branch.")
 
     async def _copy_resume(self) -> None:
         await copy_text(self._panel.state.get("resumeCommand", ""))

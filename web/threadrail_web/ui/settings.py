@@ -25,6 +25,8 @@ def add_settings(actions: Actions, effects: Mapping[str, Callable[[bool], object
         dom.find("#keys .keys").replaceChildren(*rows)
         dom.find("#keys").showModal()
 
+    for hint in dom.find_all("[data-key-of]"):
+        hint.textContent = key_label(actions.commands[dom.data(hint, "key-of")].key)
     dom.delegate(dialog, "change", "input", change)
     actions.command("settings", "Settings", ",", dialog.showModal)
     actions.command("keys", "Keyboard shortcuts", "?", show_keys)

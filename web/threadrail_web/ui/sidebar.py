@@ -114,7 +114,7 @@ class Sidebar:
 
     def _toggle(self) -> None:
         app = dom.find("#app")
-        app.classList.toggle("drawer-open" if dom.find("#narrow-probe").offsetWidth else "sidebar-hidden")
+        app.classList.toggle("drawer-open" if dom.is_narrow() else "sidebar-hidden")
         self.reload()
 
     def _fold(self, header: dom.Element) -> None:

@@ -1,6 +1,6 @@
 """Shows the resident window. Rows join the page a few at a time, those in view first, always at their true size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from threadrail_web.core.places import Place
 from threadrail_web.core.windows import Direction, Row, Window
@@ -98,6 +98,13 @@ class Transcript:
         if self.window is None or element is None:
             return None
         return self.window.rows[self.window.indexes[dom.data(element, "message-id")]], self.scroller.offset_of(element)
+
+    def in_view(self) -> Iterator[tuple[Row, dom.Element]]:
+        if self.window and (first := self.first_visible()):
+            for row in self.window.rows[self.window.indexes[first[0].id] : self._end]:
+                if self.scroller.offset_of(self._elements[row.id]) > self.scroller.element.clientHeight:
+                    return
+                yield row, self._elements[row.id]
 
     def _set_window(self, window: Window) -> None:
         self.window = window

@@ -24,6 +24,7 @@ class Workspace:
         self.active: Row | None = None  # the message that the reader is at
         self.on_session: list[Callable[[SessionHead | None], None]] = []  # another session, or a change of its head
         self.on_mount: list[Callable[[dom.Element], None]] = []  # a message joined the page, or changed in it
+        self.on_move: list[Callable[[], object]] = []  # `active` was set
         self._notices = notices
         self._live = live
         self._app = dom.find("#app")
@@ -32,7 +33,7 @@ class Workspace:
         self.navigator = Navigator(lambda request: client.post("/ui/window", request), self)
         self.transcript = Transcript(self.navigator.page, self._on_gesture, self._on_mount)
         self.overview = Overview(actions, lambda: self.transcript.window, self.go_to_entry)
-        self.overview.changed = self._show_distance
+        self.overview.on_change.append(self._show_distance)
         self.cards = Cards(self.transcript.scroller, actions, lambda: self.session.id if self.session else "")
         self.router = Router(self.place, lambda place, new_entry: self.visit(place, new_entry=new_entry))
         self._tracking = dom.Frame(self._track_reader)
@@ -158,6 +159,8 @@ class Workspace:
         self.active = row
         if row:
             self.overview.rail.set_active(row.position, gesture=gesture)
+        for listener in self.on_move:
+            listener()
         self._show_distance()
 
     def _show_distance(self) -> None:

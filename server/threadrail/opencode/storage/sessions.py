@@ -51,6 +51,41 @@ def undone_files(connection: Connection, session: Session) -> list[str]:
     )
 
 
+def native_info(connection: Connection, session: Session) -> dict[str, Any]:
+    """What OpenCode's import needs to know of a session. Its parent is left out, since it may not be there."""
+    table = "session_v2" if session.tables == V2 else "session"
+    names = [
+        "slug",
+        "version",
+        *(f"tokens_{kind}" for kind in ("input", "output", "reasoning", "cache_read", "cache_write")),
+    ]
+    columns = ", ".join(name if name in connection.columns[table] else "0" for name in names)
+    slug, version, *tokens, read, write = connection.value(
+        f"select {columns} from {table} where id = ?", (session.stored_id,)
+    )
+    info: dict[str, Any] = {
+        "id": session.stored_id,
+        "projectID": session.project_id,
+        "title": session.title,
+        "cost": session.cost,
+        "tokens": dict(
+            zip(("input", "output", "reasoning"), tokens, strict=True), cache={"read": read, "write": write}
+        ),
+        "time": {"created": session.created, "updated": session.updated},
+    }
+    if session.agent:
+        info["agent"] = session.agent
+    if session.model:
+        info["model"] = {
+            "providerID": session.model.provider,
+            "id": session.model.model,
+            "variant": session.model.variant or "default",
+        }
+    if session.tables == V1:
+        return info | {"slug": slug, "version": version, "directory": session.directory}
+    return info | {"location": {"directory": session.directory}}
+
+
 def _sessions_v1(connection: Connection, only: str | None) -> list[Session]:
     def has_rows(table: str, condition: str = "1") -> str:
         return f"exists (select 1 from {table} where session_id = s.id and {condition})"

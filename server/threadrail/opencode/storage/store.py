@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from threadrail.errors import Refusal
@@ -14,7 +15,7 @@ from threadrail.opencode.storage.database import Database, Revision
 from threadrail.opencode.storage.log import MessageLog
 from threadrail.opencode.storage.log_v1 import LogV1
 from threadrail.opencode.storage.log_v2 import LogV2
-from threadrail.opencode.storage.sessions import V1, find_session, read_sessions, undone_files
+from threadrail.opencode.storage.sessions import V1, find_session, native_info, read_sessions, undone_files
 
 _BLOB_HASH = re.compile(r"[0-9a-f]{64}$")
 
@@ -90,6 +91,10 @@ class Store:
     def has_message(self, session_id: str, message_id: str) -> bool:
         with self.open(session_id) as log:
             return log.has_received(message_id)
+
+    def native_info(self, session: Session) -> dict[str, Any]:
+        with self._database.read() as connection:
+            return native_info(connection, session)
 
     def undone_files(self, session: Session) -> list[str]:
         with self._database.read() as connection:

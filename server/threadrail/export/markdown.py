@@ -1,0 +1,61 @@
+"""A message as Markdown."""
+
+import re
+
+from threadrail.index.documents import FindReport
+from threadrail.model import Attachment, Message, Notice, Part, Reasoning, ReportNotice, Text, Tool
+from threadrail.render.cards import pretty_json, tool_line
+from threadrail.render.markdown import parse_blocks
+from threadrail.render.terminal import strip_terminal_codes
+from threadrail_web.core.drafts import fenced
+
+
+def as_markdown(message: Message, directory: str, find_report: FindReport) -> str:
+    return "\n\n".join(filter(None, (_part(part, directory, find_report) for part in message.parts)))
+
+
+def literal(text: str) -> str:
+    """One line that a Markdown reader shows as it is."""
+    return re.sub(r"([\\`*_\[\]<>#|&~])", r"\\\1", " ".join(text.split()))
+
+
+def _part(part: Part, directory: str, find_report: FindReport) -> str:
+    match part:
+        case Text():
+            return _closed(part.text)
+        case Reasoning():
+            return _quotation("*Reasoning*", part.text) if part.text else ""
+        case Attachment():
+            return f"*Attached: {literal(part.name)}*"
+        case ReportNotice():
+            report = find_report(part.report_id)
+            return _quotation(f"**Report: {literal(part.title)}**", report.content.summary if report else part.text)
+        case Notice():
+            return "" if part.kind == "done" else _quotation(f"*{literal(part.title)}*", part.text)
+        case Tool():
+            return _tool(part, directory)
+
+
+def _tool(tool: Tool, directory: str) -> str:
+    line = tool_line(tool, directory)
+    blocks = [f"**{literal(line.verb)}** {literal(line.target)}".rstrip()]
+    if tool.changes:
+        blocks += [fenced(change.patch, "diff") for change in tool.changes]
+    elif tool.kind == "shell":
+        blocks.append(fenced(tool.target, "sh"))
+    elif tool.input and list(tool.input.values()) != [tool.target]:
+        blocks.append(fenced(pretty_json(tool.input), "json"))
+    blocks += [fenced(strip_terminal_codes(text)) for text in dict.fromkeys((tool.output, tool.error)) if text]
+    return "\n\n".join(blocks)
+
+
+def _quotation(title: str, text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in f"{title}\n\n{text}".strip().splitlines())
+
+
+def _closed(text: str) -> str:
+    """An answer that was cut off inside a code block would swallow all that follows."""
+    if text.count("```") % 2 or "~~~" in text or "````" in text:
+        last = parse_blocks(f"{text}\n\nprobe")[-1]
+        return f"{text}\n{last.markup}" if last.type == "fence" else text
+    return text

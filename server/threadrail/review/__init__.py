@@ -1,0 +1,1 @@
+"""Looking back on work: turns, changed files, descendants and what it all cost."""

@@ -1,0 +1,109 @@
+"""The tabs of the panel beside a session, and the usage chart."""
+
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from starlette.responses import Response
+
+from threadrail.api import Endpoints
+from threadrail.history.catalog import Catalog
+from threadrail.index.totals import Spending, Totals
+from threadrail.live.activity import Activity
+from threadrail.opencode.storage.store import Store
+from threadrail.render.formats import from_home
+from threadrail.render.templating import fragment
+from threadrail.reports.spawn_store import SpawnStore
+from threadrail.reports.store import ReportStore
+from threadrail.review import usage
+from threadrail.review.turns import headline
+from threadrail.wire import Identifier, SessionAddress, Wire
+
+PROMPTS_EACH_WAY = 40
+MAX_LISTED = 1000
+
+
+class PromptsQuery(SessionAddress):
+    around: Identifier | None = None
+
+
+class ChartQuery(Wire):
+    days: Annotated[int, Meta(ge=1, le=366)] = 30
+    by: Literal["model", "project"] = "model"
+    measure: Literal["cost", "tokens"] = "cost"
+
+
+def inspector_endpoints(
+    store: Store,
+    catalog: Catalog,
+    totals: Totals,
+    activity: Activity,
+    spawns: SpawnStore,
+    reports: ReportStore,
+    is_ready: Callable[[], bool],
+) -> Endpoints:
+    endpoints = Endpoints()
+
+    def model_of(spending: Spending) -> str:
+        return spending.model or "Unknown model"
+
+    @endpoints.get("/ui/s/{sessionID}/inspector/prompts")
+    def prompts(query: PromptsQuery) -> Response:
+        with store.open(query.session_id) as log:
+            middle = found.position if (found := query.around and log.find(query.around)) else log.last
+            before = log.prompts(through=middle, limit=PROMPTS_EACH_WAY + 1, newest=True)
+            after = log.prompts(middle, limit=PROMPTS_EACH_WAY + 1)
+            shown = [log.message(header) for header in before[-PROMPTS_EACH_WAY:] + after[:PROMPTS_EACH_WAY]]
+            has_later = len(after) > PROMPTS_EACH_WAY
+            edges = [*(each.header.position for each in shown), after[-1].position if has_later else log.last]
+        turns = zip(shown, map(headline, shown), totals.of_turns(query.session_id, list(pairwise(edges))), strict=True)
+        return fragment(
+            "inspector.html", "prompts", log.session, list(turns), len(before) > PROMPTS_EACH_WAY, has_later
+        )
+
+    @endpoints.get("/ui/s/{sessionID}/inspector/changes")
+    def changes(address: SessionAddress) -> Response:
+        session, spawn = store.session(address.session_id), spawns.of_child(address.session_id)
+        files = totals.files(session.id)
+        return fragment("inspector.html", "changes", session, files, MAX_LISTED, spawn and spawn.worktree, is_ready())
+
+    @endpoints.get("/ui/s/{sessionID}/inspector/agents")
+    def agents(address: SessionAddress) -> Response:
+        session, listing = store.session(address.session_id), catalog.listing()
+        root = (listing.ancestors(session.id) or [session])[-1]
+        family = [(root, 0), *listing.descendants(root.id)][:MAX_LISTED]
+        spent = usage.totals_by(totals.of_sessions([each.id for each, _ in family]), lambda each: each.session_id)
+        costs = {each.name: each.cost for each in spent}
+        rows = [
+            (each, depth, activity.condition(each), costs.get(each.id, 0), reports.headings(each.id))
+            for each, depth in family
+        ]
+        return fragment("inspector.html", "agents", session, rows, sum(costs.values()))
+
+    @endpoints.get("/ui/s/{sessionID}/inspector/usage")
+    def session_usage(address: SessionAddress) -> Response:
+        session = store.session(address.session_id)
+        descendants = [each.id for each, _ in catalog.listing().descendants(session.id)]
+        spent = totals.of_sessions([session.id, *descendants])
+        own = [each for each in spent if each.session_id == session.id]
+        return fragment(
+            "inspector.html", "usage", own, spent, len(descendants), usage.totals_by(spent, model_of), is_ready()
+        )
+
+    @endpoints.get("/ui/usage")
+    def usage_chart(query: ChartQuery) -> Response:
+        first, sessions = date.today() - timedelta(query.days - 1), catalog.listing().by_id
+
+        def project_of(spending: Spending) -> str:
+            return from_home(sessions[spending.session_id].project_root)
+
+        since, until = (
+            datetime.combine(day, time()).timestamp() * 1000 for day in (first, date.today() + timedelta(1))
+        )
+        spent = [each for each in totals.over_time(int(since)) if each.session_id in sessions and each.time < until]
+        chart = usage.chart(spent, model_of if query.by == "model" else project_of, first, query.days, query.measure)
+        return fragment("usage.html", "chart", chart, query, is_ready())
+
+    return endpoints

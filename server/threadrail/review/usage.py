@@ -1,0 +1,57 @@
+"""Spending by day, split by model or by project, laid out for a chart."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from threadrail.index.totals import Spending
+
+MAX_SERIES = 6  # what colours can tell apart
+OTHERS = "Others"
+
+
+class Series(NamedTuple):
+    name: str
+    cost: float
+    tokens: int
+    colour: int = 0
+
+
+class Segment(NamedTuple):
+    series: Series
+    bottom: float  # as fractions of the tallest bar
+    height: float
+    value: float
+
+
+class Chart(NamedTuple):
+    series: list[Series]
+    bars: list[tuple[date, list[Segment]]]
+    peak: float
+
+
+def totals_by(spending: Iterable[Spending], name_of: Callable[[Spending], str]) -> list[Series]:
+    """The largest first."""
+    costs, tokens = defaultdict[str, float](float), Counter[str]()
+    for each in spending:
+        costs[name_of(each)] += each.cost
+        tokens[name_of(each)] += each.tokens
+    ranked = sorted(costs, key=lambda name: (-costs[name], -tokens[name], name))
+    return [Series(name, costs[name], tokens[name], min(rank, MAX_SERIES - 1)) for rank, name in enumerate(ranked)]
+
+
+def chart(spending: list[Spending], name_of: Callable[[Spending], str], first: date, days: int, measure: str) -> Chart:
+    series = totals_by(spending, name_of)
+    drawn = series if len(series) <= MAX_SERIES else [*series[: MAX_SERIES - 1], Series(OTHERS, 0, 0, MAX_SERIES - 1)]
+    colours = {each.name: each.colour for each in series}
+    values = {first + timedelta(offset): [0.0] * len(drawn) for offset in range(days)}
+    for each in spending:
+        if stack := values.get(date.fromtimestamp(each.time / 1000)):
+            stack[colours[name_of(each)]] += getattr(each, measure)
+    peak = max(map(sum, values.values()))
+    bars = [
+        (day, [Segment(drawn[n], sum(stack[:n]) / peak, value / peak, value) for n, value in enumerate(stack) if value])
+        for day, stack in values.items()
+    ]
+    return Chart(series, bars, peak)

@@ -1,0 +1,67 @@
+"""Offers one menu for whichever message the pointer, a finger or the keyboard is at."""
+
+import js
+
+from threadrail_web.ui import client, dom
+from threadrail_web.ui.actions import Actions
+from threadrail_web.ui.workspace import Workspace
+
+MARGIN_PX = 8
+
+
+class MessageMenu:
+    def __init__(self, actions: Actions, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._button, self._menu = dom.find("#message-button"), dom.find("#message-menu")
+        self._pointed: dom.Element | None = None
+        self._chosen: str | None = None
+        self._describing = dom.Latest()
+        transcript = workspace.transcript.scroller.element
+        dom.delegate(transcript, "mousemove", ".message", self._point_at)  # a tap makes one too
+        dom.listen(transcript, "scroll", lambda _: self._hide_button(), passive=True)
+        dom.listen(dom.find("#pane"), "mouseleave", lambda _: self._hide_button())
+        dom.listen(self._menu, "toggle", self._on_toggle)
+        workspace.on_session.append(lambda _: self._hide_button())
+        actions.on("open-message-menu", lambda _: self._open(self._pointed))
+        actions.command("message-menu", "Menu of this message", "m", self._open_for_active, lambda: bool(self.address))
+
+    @property
+    def address(self) -> tuple[str, str] | None:
+        """The session and the message that an action is meant for."""
+        session, active = self._workspace.session, self._workspace.active
+        return (session.id, self._chosen or active.id) if session and active else None
+
+    def _point_at(self, message: dom.Element, _: dom.Event | None = None) -> None:
+        if message != self._pointed and self._chosen is None:
+            self._pointed, self._button.hidden = message, False
+            top = self._workspace.transcript.scroller.offset_of(message.firstElementChild)
+            self._button.style.top = f"{max(0, top)}px"
+
+    def _hide_button(self) -> None:
+        if self._pointed:
+            self._pointed, self._button.hidden = None, True
+
+    def _open_for_active(self) -> None:
+        if self.address and (message := self._workspace.transcript.element(self.address[1])):
+            self._point_at(message)
+            self._open(message)
+
+    def _open(self, message: dom.Element | None) -> None:
+        if not message or not self._workspace.session:
+            return
+        self._chosen = dom.data(message, "message-id")
+        dom.find("p", self._menu).textContent = ""
+        self._describing.run(self._describe(client.message_url(self._workspace.session.id, self._chosen)))
+        self._menu.showPopover()
+        beside, width, height = self._button.getBoundingClientRect(), self._menu.offsetWidth, self._menu.offsetHeight
+        self._menu.style.left = f"{max(MARGIN_PX, beside.right - width)}px"
+        self._menu.style.top = f"{max(MARGIN_PX, min(beside.bottom, js.innerHeight - height - MARGIN_PX))}px"
+        dom.find("button", self._menu).focus()
+
+    async def _describe(self, url: str) -> None:
+        if about := await client.attempt(client.get(f"{url}/about")):
+            dom.find("p", self._menu).textContent = about["caption"]
+
+    def _on_toggle(self, _: dom.Event) -> None:
+        if not self._menu.matches(":popover-open"):
+            self._chosen = None
