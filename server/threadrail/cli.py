@@ -126,10 +126,11 @@ def index(rebuild: bool, **options: Any) -> None:
     """Bring the search index up to date."""
     from threadrail.index.commands import bring_up_to_date
     from threadrail.index.file import IndexFile
+    from threadrail.render.formats import counted
 
     workplace = choose_workplace(options)
     bring_up_to_date(workplace.open(), workplace.folders, afresh=rebuild)
-    click.echo(f"The index is up to date: {IndexFile(workplace.folders.index).progress().done:,} documents.")
+    click.echo(f"The index is up to date: {counted(IndexFile(workplace.folders.index).progress().done, 'document')}.")
 
 
 @main.command(context_settings={"ignore_unknown_options": True})

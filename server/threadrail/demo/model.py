@@ -6,6 +6,7 @@ have `text`, `reasoning`, `tools` (pairs of a name and arguments), `repeat` (the
 """
 
 import json
+import re
 import secrets
 import threading
 import time
@@ -35,7 +36,8 @@ def next_step(request: Json, improvise: Improviser) -> Json:
     if "## Objective" in prompt or "## Goal" in prompt:
         return {"text": SUMMARY}
     if not request.get("tools"):  # OpenCode asks for a title
-        return {"text": " ".join(prompt.partition(SCRIPT_MARK)[0].strip('" \n').split()[:7]) or "Scripted session"}
+        opening = re.split(f"{SCRIPT_MARK}|</message>", prompt.rpartition("<message>")[2])[0]
+        return {"text": " ".join(opening.strip('" \n').split()[:7]) or "Scripted session"}
     try:
         steps, _ = json.JSONDecoder().raw_decode(prompt.partition(SCRIPT_MARK)[2])
     except ValueError:

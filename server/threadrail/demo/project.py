@@ -1,12 +1,14 @@
 """Puts the demo together: its files, and its sessions in OpenCode's own tables."""
 
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from threadrail.demo import delegation, highlights, routine
 from threadrail.demo.routine import NOUNS, Module
 from threadrail.demo.rows import Row, create_database, idle, prompt, shell, step, tool, write_session
+from threadrail.errors import Refusal
+from threadrail.reports import worktrees
 from threadrail.reports.store import ReportStore
 from threadrail.state.database import StateDatabase
 
@@ -37,6 +39,8 @@ def write_demo(path: Path, directory: Path, state: Path) -> None:
         source.parent.mkdir(parents=True, exist_ok=True)
         source.write_text(Module(noun).source)
     (directory / "README.md").write_text("# Ledgerline\n\nA made-up billing service, for Threadrail's demo.\n")
+    with suppress(Refusal):  # without git, the demo lacks only worktrees and the undoing of files
+        worktrees.start_repository(directory)
 
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".new")  # an interrupted run must not leave half a demo

@@ -21,6 +21,10 @@ class Module:
         return self.noun.replace("_", " ")
 
     @property
+    def one(self) -> str:
+        return f"{'an' if self.noun[0] in 'aeiou' else 'a'} {self.words}"
+
+    @property
     def cls(self) -> str:
         return self.noun.title().replace("_", "")
 
@@ -121,13 +125,13 @@ def add_tests(m: Module) -> Iterator[Row]:
     yield step("", write(f"tests/test_{m.noun}_properties.py", test))
     yield step("", shell(f"pytest -q tests/test_{m.noun}_properties.py", m.passed(3)))
     yield step(
-        f"I added three properties of a {m.words}'s total:\n\n1. It does not depend on the order of the lines.\n"
+        f"I added three properties of {m.one}'s total:\n\n1. It does not depend on the order of the lines.\n"
         "2. Splitting a line in two leaves it unchanged.\n3. It is never negative when no line is."
     )
 
 
 def fix_time_zone(m: Module) -> Iterator[Row]:
-    yield prompt(f"Why does a {m.words} issued in Tokyo just after midnight show the previous day?")
+    yield prompt(f"Why does {m.one} issued in Tokyo just after midnight show the previous day?")
     yield step("", tool("grep", {"pattern": "datetime.now\\(\\)"}, f"{m.path}:24: draft.issued_at = datetime.now()"))
     thinking = (
         "A naive timestamp takes the server's zone, which is UTC in production. Store it aware and convert on display."
@@ -166,7 +170,7 @@ def ask_about_deletion(m: Module) -> Iterator[Row]:
         "header": "Cancel",
         "options": options,
     }
-    yield prompt(f"Let support staff cancel a {m.words}.")
+    yield prompt(f"Let support staff cancel {m.one}.")
     yield step("", tool("read", {"path": f"docs/{m.noun}s.md"}, error=f"File not found: docs/{m.noun}s.md"))
     yield step("", tool("question", {"questions": [question]}, "The user chose: Void", answers=[["Void"]]))
     yield step(

@@ -26,13 +26,14 @@ def live_route(hub: Hub, build: Callable[[], str]) -> WebSocketRoute:
         await socket.accept()
         tab = hub.join()
         tab.post("hello", {"type": "hello", "build": build()})
-        speaking = asyncio.create_task(speak(socket, tab))
         try:
-            with suppress(msgspec.DecodeError):
-                async for text in socket.iter_text():
-                    hub.watch(tab, msgspec.json.decode(text, type=Watch).session_id)
+            async with asyncio.TaskGroup() as group:  # a failure to speak ends the socket, and the tab connects again
+                speaking = group.create_task(speak(socket, tab))
+                with suppress(msgspec.DecodeError):
+                    async for text in socket.iter_text():
+                        hub.watch(tab, msgspec.json.decode(text, type=Watch).session_id)
+                speaking.cancel()
         finally:
             hub.tabs.discard(tab)
-            speaking.cancel()
 
     return WebSocketRoute("/ui/live", serve)

@@ -38,7 +38,7 @@ class _Stream:
             blocks, tail = self._markdown.blocks, self._markdown.tail
         first, self.sent[tab] = self.sent.get(tab, 0), len(blocks)
         address = dict(zip(("sessionID", "messageID", "key"), self.key, strict=True))
-        return {"type": "stream", **address, "first": first, "blocks": blocks[first:], "tail": str(tail)}
+        return {"type": "stream", **address, "first": first, "blocks": blocks[first:], "tail": tail}
 
 
 class Streams:

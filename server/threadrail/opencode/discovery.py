@@ -41,6 +41,12 @@ def resume_command(session: Session) -> str:
     return f"cd {shlex.quote(session.directory)} && opencode --session {shlex.quote(session.stored_id)}"
 
 
+def can_restore_files(session: Session) -> bool:
+    """OpenCode takes its snapshots only inside a git repository."""
+    folder = Path(session.directory)
+    return any((each / ".git").exists() for each in (folder, *folder.parents))
+
+
 def _last_written(database: Path) -> float:
     # A reader creates an empty log, so only one with content tells of a write.
     log = database.with_name(f"{database.name}-wal")

@@ -5,22 +5,25 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from threadrail.model import Tool, ToolKind
+from threadrail.model import Tool
 from threadrail.render.formats import counted, relative
 
 MAX_TARGET_CHARS = 200
 
-_VERBS: dict[ToolKind, str] = {
-    "shell": "Ran",
-    "read": "Read",
-    "edit": "Edited",
-    "write": "Wrote",
-    "grep": "Searched",
-    "glob": "Listed",
-    "todo": "Planned",
-    "question": "Asked",
-    "subagent": "Delegated",
-    "web": "Fetched",
+_VERBS = {  # by a tool's name or kind: while it runs or waits for permission, and afterwards
+    "shell": ("Run", "Ran"),
+    "read": ("Read", "Read"),
+    "edit": ("Edit", "Edited"),
+    "write": ("Write", "Wrote"),
+    "grep": ("Search", "Searched"),
+    "glob": ("List", "Listed"),
+    "todo": ("Plan", "Planned"),
+    "question": ("Ask", "Asked"),
+    "subagent": ("Delegate", "Delegated"),
+    "web": ("Fetch", "Fetched"),
+    "threadrail_post_report": ("Report", "Reported"),
+    "threadrail_read_report": ("Read a report", "Read a report"),
+    "threadrail_search_history": ("Recall", "Recalled"),
 }
 _NUMBERED_LINE = re.compile(r"^(\d{1,9}): ?(.*)$", re.MULTILINE)
 
@@ -48,7 +51,9 @@ def tool_line(tool: Tool, directory: str) -> ToolLine:
         result = "failed"
     elif tool.exit_code:
         result, tone = f"exit {tool.exit_code}", "failed"
-    return ToolLine(_VERBS.get(tool.kind, tool.name[:MAX_TARGET_CHARS]), target[:MAX_TARGET_CHARS], result, tone)
+    verbs = _VERBS.get(tool.name) or _VERBS.get(tool.kind)
+    verb = verbs[tool.status == "completed"] if verbs else tool.name[:MAX_TARGET_CHARS]
+    return ToolLine(verb, target[:MAX_TARGET_CHARS], result, tone)
 
 
 def records(value: object) -> list[dict[str, Any]]:

@@ -25,14 +25,14 @@ class GrowingMarkdown:
         self._close_finished_blocks()
         if len(self._open) > MAX_OPEN_CHARS:
             self._split_open_block()
-        self.tail = render_afresh(self._open, highlight=False)
+        self.tail = str(render_afresh(self._open, highlight=False))
 
     def _close_finished_blocks(self) -> None:
         lines = self._open.split("\n")
         # The last line is left out: half of a line can look like the start of another kind of block.
         starts = [token.map[0] for token in parse_blocks("\n".join(lines[:-1])) if token.level == 0 and token.map]
         if len(starts) > 1:
-            self.blocks.append(render_afresh("\n".join(lines[: starts[-1]])))
+            self.blocks.append(str(render_afresh("\n".join(lines[: starts[-1]]))))
             self._open = "\n".join(lines[starts[-1] :])
 
     def _split_open_block(self) -> None:
@@ -40,6 +40,6 @@ class GrowingMarkdown:
         half = len(self._open) // 2
         cut = self._open.rfind("\n", half) + 1 or self._open.rfind(" ", half) + 1 or len(self._open)
         done, rest = self._open[:cut], self._open[cut:]
-        self.blocks.append(render_afresh(done))
+        self.blocks.append(str(render_afresh(done)))
         probe = parse_blocks(f"{done}\nprobe")[-1]
         self._open = f"{probe.markup}{probe.info}\n{rest}" if probe.type == "fence" else rest

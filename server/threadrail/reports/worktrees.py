@@ -37,6 +37,11 @@ def create(parent_directory: str, folder: Path) -> Worktree:
     return Worktree(repository, str(path), branch, base, str(path / prefix))
 
 
+def start_repository(folder: Path) -> None:
+    for command in (("init",), ("add", "--all"), ("commit", "--no-gpg-sign", "--no-verify", "--message", "Start")):
+        _git(str(folder), *_IDENTITY, *command)
+
+
 def patches(worktree: Worktree) -> list[dict[str, str]]:
     """Everything that differs from the base, committed or not. The child's own staging is left alone."""
     with tempfile.TemporaryDirectory() as scratch:

@@ -12,6 +12,7 @@ from threadrail.history.windows import anchor
 from threadrail.index.documents import FindReport
 from threadrail.index.totals import Totals
 from threadrail.model import Attachment
+from threadrail.opencode.discovery import can_restore_files
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.render import formats
@@ -70,8 +71,9 @@ def review_endpoints(store: Store, totals: Totals, link: Link, find_report: Find
             prompt = log.message(turn_of(log, address.message_id).prompt)
             later = log.count(prompt.header.position)
         files = changes_between(store, log.session, prompt.header.position, None)
-        html = macros("review.html").undo(headline(prompt), later, files)
-        return UndoPlan(prompt.id, bool(link.agent and link.agent.can_keep_files), str(html))
+        restores = can_restore_files(log.session)
+        html = macros("review.html").undo(headline(prompt), later, files, restores)
+        return UndoPlan(prompt.id, bool(restores and link.agent and link.agent.can_keep_files), str(html))
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/changes")
     def turn_changes(address: MessageAddress) -> Response:

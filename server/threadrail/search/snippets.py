@@ -1,7 +1,7 @@
 """Cuts the passage that shows why something is a hit. The index keeps no text, so it comes from the source."""
 
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from threadrail.index.documents import FindReport, changed_lines, paths_of, texts_of
@@ -10,6 +10,7 @@ from threadrail.search.query import Query
 from threadrail_web.core.words import Phrase, locate
 
 SNIPPET_CHARS = 200
+COMPARED_MATCHES = 4
 
 Passage = tuple[int | None, str, list[Phrase]]  # the index of its part, its text, and what to look for in it
 
@@ -37,12 +38,12 @@ def plain_snippet(texts: list[str], query: Query, chars: int) -> Snippet:
 
 
 def _best(passages: Iterable[Passage], query: Query, chars: int) -> Snippet:
-    """The first passage that has the most of its phrases."""
+    """The first passage that has the most of its phrases, where it has them closest together."""
     best: tuple[int, int | None, str, int] = (-1, None, "", 0)
     for part, text, phrases in passages:
-        starts = [span[0] for phrase in phrases if (span := next(locate(text, [phrase]), None))]
-        if len(starts) > best[0]:
-            best = len(starts), part, text, starts[0] if starts else 0
+        found = ([start for start, _ in islice(locate(text, [phrase]), COMPARED_MATCHES)] for phrase in phrases)
+        if len(starts := list(filter(None, found))) > best[0]:
+            best = len(starts), part, text, _densest(starts, chars // 2)
         if starts and len(starts) == len(phrases):
             break
     _, part, text, match = best
@@ -52,3 +53,10 @@ def _best(passages: Iterable[Passage], query: Query, chars: int) -> Snippet:
     cut = " ".join(text[start : start + chars].replace("\0", " ").split())
     cut = f"{'…' if start else ''}{cut}{'…' if start + chars < len(text) else ''}"
     return Snippet(part, cut, list(locate(cut, query.highlights)))
+
+
+def _densest(starts: list[list[int]], reach: int) -> int:
+    def phrases_after(place: int) -> int:
+        return sum(any(place <= start < place + reach for start in each) for each in starts)
+
+    return max(sorted(start for each in starts[:COMPARED_MATCHES] for start in each), key=phrases_after, default=0)

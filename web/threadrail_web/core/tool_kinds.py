@@ -21,6 +21,7 @@ _KINDS: dict[str, ToolKind] = {
     "question": "question",
     "subagent": "subagent",
     "task": "subagent",
+    "threadrail_spawn_session": "subagent",
     "webfetch": "web",
     "websearch": "web",
 }

@@ -65,7 +65,9 @@ class Highlights:
 
 
 def _paint(name: str, ranges: list[Any]) -> None:
-    js.CSS.highlights.set(name, js.Highlight.new(*ranges))
+    highlight = js.Highlight.new(*ranges)
+    highlight.priority = int(name == "current-match")
+    js.CSS.highlights.set(name, highlight)
 
 
 def _ranges(root: dom.Element, phrases: Sequence[Phrase]) -> list[Any]:

@@ -92,5 +92,5 @@ class Inspector:
         if item := self._content.querySelector(dom.with_data("prompt", self._prompt)):
             item.classList.add("current")
             if earlier != self._prompt:
-                item.scrollIntoView(dom.options(block="nearest"))
+                item.scrollIntoView(dom.options(block="nearest" if earlier else "center"))
         return bool(item)

@@ -7,6 +7,7 @@ from threadrail_web.ui.actions import Actions
 from threadrail_web.ui.workspace import Workspace
 
 MARGIN_PX = 8
+CAPTION_PX = 40  # what the caption adds once it has arrived
 
 
 class MessageMenu:
@@ -17,9 +18,9 @@ class MessageMenu:
         self._chosen: str | None = None
         self._describing = dom.Latest()
         transcript = workspace.transcript.scroller.element
-        dom.delegate(transcript, "mousemove", ".message", self._point_at)  # a tap makes one too
+        dom.delegate(transcript, "mousemove click", ".message", self._point_at)
         dom.listen(transcript, "scroll", lambda _: self._hide_button(), passive=True)
-        dom.listen(dom.find("#pane"), "mouseleave", lambda _: self._hide_button())
+        dom.listen(dom.find("#pane"), "pointerleave", self._on_leave)
         dom.listen(self._menu, "toggle", self._on_toggle)
         workspace.on_session.append(lambda _: self._hide_button())
         actions.on("open-message-menu", lambda _: self._open(self._pointed))
@@ -36,6 +37,10 @@ class MessageMenu:
             self._pointed, self._button.hidden = message, False
             top = self._workspace.transcript.scroller.offset_of(message.firstElementChild)
             self._button.style.top = f"{max(0, top)}px"
+
+    def _on_leave(self, event: dom.Event) -> None:
+        if event.pointerType == "mouse":  # a finger leaves after every tap
+            self._hide_button()
 
     def _hide_button(self) -> None:
         if self._pointed:
@@ -55,7 +60,7 @@ class MessageMenu:
         self._menu.showPopover()
         beside, width, height = self._button.getBoundingClientRect(), self._menu.offsetWidth, self._menu.offsetHeight
         self._menu.style.left = f"{max(MARGIN_PX, beside.right - width)}px"
-        self._menu.style.top = f"{max(MARGIN_PX, min(beside.bottom, js.innerHeight - height - MARGIN_PX))}px"
+        self._menu.style.top = f"{max(MARGIN_PX, min(beside.bottom, js.innerHeight - height - CAPTION_PX))}px"
         dom.find("button", self._menu).focus()
 
     async def _describe(self, url: str) -> None:

@@ -73,7 +73,7 @@ class Palette:
 
     def _list_commands(self, words: list[str]) -> None:
         rows = []
-        for name, command in self._actions.commands.items():
+        for name, command in sorted(self._actions.commands.items(), key=lambda item: item[1].label):
             if command.available() and all(word in fold(command.label) for word in words):
                 rows.append(option(command.label, key_label(command.key), key=True))
                 rows[-1].setAttribute("data-command", name)

@@ -8,12 +8,14 @@ import msgspec
 from msgspec import Struct
 
 from threadrail.model import FileChange, Tool, ToolKind
+from threadrail.opencode.storage.decoding import OBJECT, decode
 from threadrail_web.core.leaf import Mark
 from threadrail_web.core.tool_kinds import tool_kind
 
 MAX_DIFFED_CHARS = 20_000  # difflib is quadratic at worst
 
 _TARGET_KEYS = ("command", "pattern", "filePath", "path", "url", "query", "description", "name", "title")
+_SPAWN_TOOL = "threadrail_spawn_session"
 
 
 class _Patch(Struct):
@@ -46,6 +48,8 @@ def read_tool(
     target = next((fields[key] for key in _TARGET_KEYS if isinstance(fields.get(key), str)), "")
     changes = tuple(_changes(kind, target, fields, metadata)) if status == "completed" else ()
     child = metadata.child_v2 or metadata.child_v1
+    if name == _SPAWN_TOOL and (spawned := decode(OBJECT, output.encode())):
+        child, target, output = spawned.get("threadId"), target or str(spawned.get("title", "")), ""
     answers = metadata.answers if isinstance(metadata.answers, list) else []
     return Tool(
         call_id=call_id,
