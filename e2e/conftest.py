@@ -81,3 +81,10 @@ def visit(browser):
 def reader(visit, server):
     """At the end of the 1,500-message session, with its rail complete."""
     return visit(server, "/s/ses_demo_long").with_rail()
+
+
+@pytest.fixture
+def chat(visit, bench):
+    """In a session of real OpenCode that has had one turn."""
+    session_id = bench.finished("First prompt")
+    return visit(bench.server, f"/s/{session_id}", permissions=["clipboard-read", "clipboard-write"])

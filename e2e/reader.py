@@ -33,6 +33,7 @@ class Reader:
         self.errors, self.requests = [], []
         self.transcript, self.rail = page.get_by_test_id("transcript"), page.get_by_test_id("rail")
         self.preview, self.notice = page.get_by_test_id("preview"), page.locator("#notice")
+        self.composer = page.get_by_test_id("composer")
         page.set_default_timeout(20_000)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", self._on_console)
@@ -90,6 +91,49 @@ class Reader:
 
     def asked(self, path):
         return [request.post_data_json for request in self.requests if urlsplit(request.url).path == path]
+
+    @property
+    def session_id(self):
+        return urlsplit(self.page.url).path.split("/")[2]
+
+    def button(self, name, within=None):
+        return (within or self.page).get_by_role("button", name=name, exact=True)
+
+    def send(self, text):
+        expect(self.page.locator("#model")).to_be_visible()
+        self.composer.fill(text)
+        self.composer.press("Enter")
+        expect(self.composer).to_have_value("")
+
+    def expect_idle(self, last_words):
+        expect(self.transcript.locator(".assistant .prose").last).to_have_text(last_words)
+        expect(self.button("Stop")).to_be_hidden()
+
+    def press(self, key):
+        """With the focus in no field."""
+        self.page.evaluate("document.activeElement.blur()")
+        self.page.keyboard.press(key)
+
+    def command(self, words):
+        self.page.keyboard.press("Control+Shift+P")
+        self.page.keyboard.type(words)
+        self.page.keyboard.press("Enter")
+
+    def from_menu_of(self, message, label):
+        message.hover()
+        self.button("Message menu").click()
+        self.button(label).click()
+
+    def clipboard(self):
+        return self.page.evaluate("navigator.clipboard.readText()")
+
+    def highlighted(self):
+        """The text of the current match, if it is in view."""
+        return self.page.evaluate("""() => {
+          const [range] = CSS.highlights.get('current-match') ?? [], box = range?.getBoundingClientRect();
+          const top = box && document.elementFromPoint(box.left + 2, box.top + box.height / 2);
+          return top?.contains(range.startContainer) ? range.toString() : null;
+        }""")
 
     def message(self, key):
         return self.page.locator(f'[data-message-id="{key}"]')

@@ -5,18 +5,11 @@ import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.opencode import OpenCode, script
+from tests.support.opencode import QUESTION, SLOW, OpenCode, script
 from tests.support.server import TOKEN, message_id, run_command
 from tests.support.waiting import eventually
 from tests.support.workbench import MODEL, environment_with_opencode
 from threadrail.demo.highlights import latency_chart
-
-SLOW = {"text": "word ", "repeat": 4000, "delay": 0.05}
-QUESTION = {
-    "question": "Which colour?",
-    "header": "Colour",
-    "options": [{"label": c, "description": c} for c in ("Red", "Blue")],
-}
 
 
 def test_fifty_identical_posts_make_one_session_one_prompt_and_one_turn(bench):

@@ -9,18 +9,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.mcp_client import call, refusal
-from tests.support.opencode import script
+from tests.support.opencode import SLOW, script, tool
 from tests.support.server import message_id
 from tests.support.waiting import eventually
 from threadrail.demo.model import text_of
 
-SLOW = {"text": "word ", "repeat": 4000, "delay": 0.05}
 REPORT = {"title": "Result", "status": "success", "summary": "Short and whole"}
 MARK = "threadrailReport"
-
-
-def tool(name, **arguments):
-    return [f"threadrail_{name}", arguments]
 
 
 def spawn(bench, parent, *steps, **arguments):

@@ -15,6 +15,12 @@ from threadrail.opencode import discovery, sandbox
 TOOLS = Path(__file__).parents[2] / ".tools"
 PASSWORD = "opencode-test-password"
 API_KEY = "sk-provider-key-that-must-not-leak"
+SLOW = {"text": "word ", "repeat": 4000, "delay": 0.05}
+QUESTION = {
+    "question": "Which colour?",
+    "header": "Colour",
+    "options": [{"label": colour, "description": ""} for colour in ("Red", "Blue")],
+}
 
 
 def program(major):
@@ -25,6 +31,10 @@ def program(major):
 
 def script(*steps, text="Go"):
     return f"{text} @@{json.dumps(steps)}"
+
+
+def tool(name, **arguments):
+    return [f"threadrail_{name}", arguments]
 
 
 class RecordingModel(ScriptedModel):
