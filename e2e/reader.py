@@ -67,18 +67,21 @@ class Reader:
         )
         return self.settled()
 
-    def settled(self):
+    def settled(self, while_loading=False):
         """Until the page has not changed its messages or scrolled for a while."""
-        self.page.evaluate("""() => new Promise(done => {
+        self.page.evaluate(
+            """whileLoading => new Promise(done => {
           const scrollers = [...document.querySelectorAll('[data-testid=transcript], [data-testid=rail]')];
           let last, calm = 0;
           const tick = () => {
             const now = scrollers.map(s => [s.scrollTop, s.scrollHeight]).join() + document.getElementById('app').className;
-            calm = now === last && !now.includes('loading') ? calm + 1 : 0; last = now;
+            calm = now === last && (whileLoading || !now.includes('loading')) ? calm + 1 : 0; last = now;
             calm > 15 ? done() : requestAnimationFrame(tick);
           };
           tick();
-        })""")
+        })""",
+            while_loading,
+        )
         return self
 
     def until(self, check):
@@ -177,7 +180,7 @@ class Reader:
         """Gives the marker in the middle of the rail."""
         self.drag_thumb(self.rail, fraction)
         self.page.mouse.up()
-        markers = self.settled().markers_in_view()
+        markers = self.settled(while_loading=True).markers_in_view()
         return markers[len(markers) // 2]
 
     def drag_thumb(self, scroller, fraction):

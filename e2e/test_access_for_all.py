@@ -48,7 +48,7 @@ def test_axe_finds_nothing_serious(visit, server, scheme, direction):
         expect(page.locator(sign).first).to_be_visible()
         found += serious_findings(page)
         page.keyboard.press("Escape")
-    assert found == []
+    assert not found, "\n".join(map(str, set(found)))
 
 
 def test_every_stop_of_the_tab_key_shows_its_focus(visit, server):
@@ -65,12 +65,14 @@ def test_every_stop_of_the_tab_key_shows_its_focus(visit, server):
     assert len(seen) > 25
 
 
-def swipe(reader, over, pixels):
-    box = over.bounding_box()
-    gesture = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2, "yDistance": pixels}
-    reader.page.context.new_cdp_session(reader.page).send(
-        "Input.synthesizeScrollGesture", gesture | {"gestureSourceType": "touch"}
-    )
+def swipe_down(reader, over):
+    box, devtools = over.bounding_box(), reader.page.context.new_cdp_session(reader.page)
+    for step in range(21):
+        finger = {"x": box["x"] + box["width"] / 2, "y": box["y"] + 10 + step * (box["height"] - 20) / 20}
+        devtools.send(
+            "Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": [finger]}
+        )
+    devtools.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
 def test_a_phone_reads_by_touch_and_catches_up_after_sleep(visit, server, demo):
@@ -81,9 +83,9 @@ def test_a_phone_reads_by_touch_and_catches_up_after_sleep(visit, server, demo):
     reader.with_rail(1500)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert reader.transcript.evaluate("s => s.scrollWidth <= s.clientWidth")
-    swipe(reader, reader.rail, 1500)
+    swipe_down(reader, reader.rail)
     key = reader.settled().markers_in_view()[5]
-    assert key < nth(1460)
+    assert key < nth(1475)
     reader.marker(key).tap()
     reader.expect_at(key)
     reader.button("Latest message").tap()

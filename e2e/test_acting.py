@@ -131,7 +131,7 @@ def test_a_worktree_is_reviewed_merged_and_discarded_without_loss(chat, bench):
     assert (project / "from-child.txt").read_text() == "mine, not committed\n"
     (project / "from-child.txt").unlink()
     review("Merge")
-    expect(chat.notice).to_contain_text("was merged")
+    expect(chat.notice).to_contain_text("The branch was merged")
     assert (project / "from-child.txt").read_text() == "child\n"
     (folder / "late.txt").write_text("late")
     review("Discard")

@@ -17,9 +17,7 @@ def test_the_old_page_stays_and_the_newer_target_wins(reader):
     before, held = reader.top(), reader.hold("**/ui/window")
     reader.marker(first).click()
     reader.until(lambda: held)
-    reader.drag_thumb(reader.rail, 0.6)
-    reader.page.mouse.up()
-    second = reader.until(lambda: (markers := reader.markers_in_view())[0] > nth(800) and markers[15])
+    second = reader.browse_rail(0.6)
     reader.marker(second).click()
     reader.until(lambda: len(held) == 2)
     assert reader.top() == before

@@ -66,7 +66,13 @@ def _parser(linkify: bool, breaks: bool, _thread: int) -> MarkdownIt:
         parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # or main.py would be a Paraguayan site
     parser.block.ruler.before("table", "budget", _check_budget)
     parser.inline.ruler.after("text", "budget", _check_budget)
-    rules: dict[str, Any] = {"fence": _code, "code_block": _code, "link_open": _link, "image": _image}
+    rules: dict[str, Any] = {
+        "fence": _code,
+        "code_block": _code,
+        "link_open": _link,
+        "image": _image,
+        "html_inline": _checkbox,
+    }
     rules |= {f"{block}_open": _directed for block in _PROSE_BLOCKS} | {"table_close": _table_close}
     for name, rule in rules.items():
         parser.add_render_rule(name, rule)
@@ -88,6 +94,12 @@ def _directed(renderer: RendererHTML, tokens: Sequence[Token], index: int, optio
         token.attrs["class"] = str(alignment).replace("text-align:", "align-")
     wrapper = '<div class="table" tabindex="0">' if token.type == "table_open" else ""
     return wrapper + renderer.renderToken(tokens, index, options, env)
+
+
+def _checkbox(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
+    """Raw HTML is off, so a task's box is the only inline HTML that there is."""
+    state = 'aria-label="Done" checked' if "checked" in tokens[index].content else 'aria-label="To do"'
+    return f'<input type="checkbox" {state} disabled>'
 
 
 def _table_close(*_: object) -> str:

@@ -25,7 +25,7 @@ class Router:
         js.history.scrollRestoration = "manual"
         js.history.replaceState(self._key, "", js.location.pathname)
         dom.listen(js.window, "popstate", self._on_pop)
-        dom.listen(js.window, "pagehide beforeunload", lambda _: self._remember())
+        dom.listen(js.window, "pagehide beforeunload", self._on_leave)
         dom.delegate(js.document.body, "click", "a[href]", self._on_link)
 
     def entry(self) -> Place | None:
@@ -61,6 +61,10 @@ class Router:
             if self._key:
                 _keep("entries", self._key, place)
         return place
+
+    def _on_leave(self, _: dom.Event) -> None:
+        self._save.cancel()  # changing the address during a reload costs the entry its key
+        self._remember()
 
     def _on_pop(self, _: dom.Event) -> None:
         self._remember()
