@@ -12,7 +12,7 @@ from threadrail.security import KEY_COOKIE, KEY_HEADER, Credentials
 SECRETS = Credentials(TOKEN)
 COOKIE = {"cookie": f"{SECRETS.cookie_name}={SECRETS.cookie}"}
 SOCKET = "ws://127.0.0.1:4747/ui/live"
-READING_POSTS = re.compile(r"/api/session-history/|/ui/(window|outline|sessions|find)$")
+READING_POSTS = re.compile(r"/api/session-history/|/ui/(window|outline|sessions|find|locate)$")
 
 pytestmark = pytest.mark.parametrize("major", [2])
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
+from filelock import FileLock
 from starlette.testclient import TestClient
 
 from tests.support.waiting import eventually
@@ -83,7 +84,8 @@ def application(database, folder, **settings):
     folders.create()
     store = Store(database)
     app = create_app(Settings(database=database, folders=folders, token=TOKEN, **settings), store)
-    with TestClient(app, base_url="http://127.0.0.1:4747", headers=BEARER, follow_redirects=False) as client:
+    client = TestClient(app, base_url="http://127.0.0.1:4747", headers=BEARER, follow_redirects=False)
+    with FileLock(folders.index_lock), client:  # the indexer waits, so no answer depends on how far it has come
         yield client
     store.close()
 

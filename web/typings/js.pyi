@@ -197,3 +197,4 @@ indexedDB: Any
 localStorage: Any
 navigator: Any
 Set: Any
+performance: Any

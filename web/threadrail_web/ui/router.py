@@ -22,10 +22,14 @@ class Router:
         self._visit = visit
         self._key: str | None = js.history.state or _new_key()  # None between Back or Forward and the arrival
         self._save = dom.Delayed(SAVE_SECONDS, self.save)
+        if not js.history.state and js.performance.getEntriesByType("navigation")[0].type == "reload":
+            # A reload that crossed a change of the address has lost its key, and the address is out of date.
+            named = Place.parse(js.location.pathname)
+            _keep("entries", self._key or "", named and _recall("places", named.session_id))
         js.history.scrollRestoration = "manual"
         js.history.replaceState(self._key, "", js.location.pathname)
         dom.listen(js.window, "popstate", self._on_pop)
-        dom.listen(js.window, "pagehide beforeunload", self._on_leave)
+        dom.listen(js.window, "pagehide beforeunload", lambda _: self._remember())
         dom.delegate(js.document.body, "click", "a[href]", self._on_link)
 
     def entry(self) -> Place | None:
@@ -61,10 +65,6 @@ class Router:
             if self._key:
                 _keep("entries", self._key, place)
         return place
-
-    def _on_leave(self, _: dom.Event) -> None:
-        self._save.cancel()  # changing the address during a reload costs the entry its key
-        self._remember()
 
     def _on_pop(self, _: dom.Event) -> None:
         self._remember()
