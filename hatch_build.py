@@ -4,6 +4,7 @@ Hatchling calls this for every wheel. Run as a script, it refreshes a checkout's
 """
 
 import base64
+import gzip
 import hashlib
 import io
 import json
@@ -69,6 +70,11 @@ def take_snapshot(pyodide: Path, sources: bytes) -> bytes | None:
         return snapshot.read_bytes()
 
 
+def compress(content: bytes, path: Path) -> None:
+    """The server sends this in place of `path`. That is faster even on loopback."""
+    path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(content, 6, mtime=0))
+
+
 def build_runtime() -> None:
     frontend = runpy.run_path(str(ROOT / "server" / "threadrail" / "pages" / "frontend.py"))
     sources = frontend["pack_sources"](ROOT / "web" / "threadrail_web")
@@ -85,6 +91,8 @@ def build_runtime() -> None:
         fetch_pyodide(pyodide)
         if precompile:
             precompile_stdlib(pyodide)
+        for name in ("pyodide.asm.wasm", "pyodide.asm.mjs"):
+            compress((pyodide / name).read_bytes(), pyodide / name)
     elif manifest["sources"] == sources_digest and manifest["snapshot"]:
         return
 
@@ -93,7 +101,7 @@ def build_runtime() -> None:
     name = None
     if snapshot := take_snapshot(pyodide, sources):
         name = f"snapshot-{frontend['digest'](snapshot)}.bin"
-        (RUNTIME / name).write_bytes(snapshot)
+        compress(snapshot, RUNTIME / name)
     manifest_file.write_text(json.dumps({"pyodide": pyodide.name, "snapshot": name, "sources": sources_digest}))
 
 

@@ -61,12 +61,13 @@ def measure(playwright, product, size, other_size, results):
         if product.name == OURS:
             _rail(page, add)
             _typing(page, add)
-        if other_size:
+        add("Server, MB", resident_mb(product.pid))
+    if other_size:
+        with cold_profile(playwright, product) as context:
             page, _ = _open(context, product, other_size)
             add("Switch session, first time, ms", _switch(page, product, size))
             _switch(page, product, other_size)
             add("Switch session, again, ms", _switch(page, product, size))
-        add("Server, MB", resident_mb(product.pid))
     if product.link:
         with cold_profile(playwright, product) as context:
             middle = size // 2 + random.randrange(200)

@@ -42,7 +42,9 @@ async function fromSources() {
 }
 
 async function fromSnapshot() {
-  const pyodide = await load({ _loadSnapshot: await download(boot.snapshot) });
+  const snapshot = download(boot.snapshot);
+  const [pyodide] = await Promise.all([load({ _loadSnapshot: snapshot }), snapshot]);
+  (await snapshot).transfer?.(0); // Pyodide has copied it, but would hold on to it
   document.documentElement.dataset.boot = "snapshot";
   return pyodide;
 }

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,7 +48,7 @@ class View:
 @pytest.fixture
 async def parts():
     network, view = Network(), View()
-    navigator = Navigator(network, view)
+    navigator = Navigator(network.lines, view)
     navigator.go(Place("ses_a"))
     await network.answer(answer(800, 1000))
     view.landed.clear()
@@ -146,3 +148,19 @@ async def test_returning_to_a_session_needs_no_request(parts):
     await network.answer(answer(0, 5, 5, "ses_b"))
     navigator.go(Place("ses_a", "m900"))
     assert (view.landed, len(network.requests)) == ([None, "m900"], 2)
+
+
+async def test_a_jump_lands_on_its_first_stage_and_grows_with_its_second(parts):
+    navigator, network, view = parts
+    rest = asyncio.get_running_loop().create_future()
+    navigator.go(Place("ses_a", "m100"))
+    await network.answer([answer(97, 120, html="<p>first"), rest])
+    navigator.announce("ses_a", "v2")
+    await settle()
+    assert (view.landed, view.loading, len(network.requests)) == (["m100"], False, 2)
+    whole = answer(20, 220)
+    whole["rows"][80][3] = ""
+    rest.set_result(whole)
+    await settle()
+    assert (view.landed, len(view.window.rows), view.window.rows[80].html) == (["m100"], 200, "<p>first")
+    assert "span" in network.requests[2]

@@ -51,6 +51,12 @@ class Network:
         self.pending.append(asyncio.get_running_loop().create_future())
         return await self.pending[-1]
 
+    async def lines(self, request):
+        """An answer that is a list comes in stages."""
+        answer = await self(request)
+        for stage in answer if isinstance(answer, list) else [answer]:
+            yield await stage if isinstance(stage, asyncio.Future) else stage
+
     async def answer(self, outcome, index=-1):
         await settle()
         future = self.pending[index]

@@ -166,6 +166,7 @@ class History:
 
 class Response:
     ok: bool
+    body: Any
     status: int
     def text(self) -> Awaitable[str]: ...
     def arrayBuffer(self) -> Awaitable[Any]: ...

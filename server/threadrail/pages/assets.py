@@ -18,7 +18,7 @@ from threadrail.pages.frontend import digest, pack_sources
 _PACKAGE = Path(__file__).parent.parent
 STATIC = _PACKAGE / "static" if (_PACKAGE / "static").is_dir() else _PACKAGE.parents[1] / "static"
 SOURCES = Path(threadrail_web.__file__).parent
-CHUNK_BYTES = 1 << 20  # each chunk costs a hop to a thread, and the snapshot is 30 MB
+CHUNK_BYTES = 1 << 20  # each chunk costs a hop to a thread, and the snapshot is 6 MB
 
 
 class Boot(NamedTuple):
@@ -28,12 +28,18 @@ class Boot(NamedTuple):
 
 
 class _Files(StaticFiles):
+    def lookup_path(self, path: str) -> tuple[str, os.stat_result | None]:
+        compressed = super().lookup_path(f"{path}.gz")
+        return compressed if compressed[1] else super().lookup_path(path)
+
     def file_response(
         self, full_path: "str | os.PathLike[str]", stat_result: os.stat_result, scope: Scope, status_code: int = 200
     ) -> Response:
         response = super().file_response(full_path, stat_result, scope, status_code)
         named_by_content = "/runtime/" in scope["path"]
         response.headers["cache-control"] = "max-age=31536000, immutable" if named_by_content else "no-cache"
+        if str(full_path).endswith(".gz"):
+            response.headers["content-encoding"] = "gzip"
         if isinstance(response, FileResponse):
             response.chunk_size = CHUNK_BYTES
         return response

@@ -1,12 +1,16 @@
 """The frontend's private encodings of the history services."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from threadrail.api import Endpoints
+from threadrail.cancellation import in_thread
 from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
 from threadrail.history.outline import OutlineRequest, Outlines
@@ -17,12 +21,15 @@ from threadrail.live.activity import Activity
 from threadrail.model import Attachment, Part, Position, ReportNotice
 from threadrail.opencode.storage.store import Store
 from threadrail.pages.downloads import download
-from threadrail.pages.views import RenderedWindow, render_window
+from threadrail.pages.views import RenderedWindow, render_screen, render_window
 from threadrail.render.formats import segment
 from threadrail.render.templating import fragment, render
 from threadrail.reports.store import ReportStore
 from threadrail.wire import MessageAddress, QueryText, Wire
 from threadrail_web.core.windows import MAX_RESIDENT
+
+PAINT_SECONDS = 0.02  # the browser may have to share a processor with us
+_LINES = msgspec.json.Encoder()
 
 
 class Span(Wire):
@@ -32,7 +39,7 @@ class Span(Wire):
 
 
 class WindowRequest(SessionRequest):
-    target: Target | None = None
+    target: Target = msgspec.field(default_factory=lambda: Target("latest"))
     span: Span | None = None
 
 
@@ -88,16 +95,33 @@ def fragment_endpoints(
         )
         return SidebarSlab(html, len(rows))
 
-    @endpoints.query("/ui/window")
-    def window(request: WindowRequest) -> RenderedWindow:
+    def read_screen(request: WindowRequest) -> RenderedWindow:
+        revision = store.revision()
+        with scoped(store, request) as log:
+            return render_screen(log, request.target, store.version(log, revision))
+
+    def read_window(request: WindowRequest, held: dict[str, str]) -> RenderedWindow:
         revision, span = store.revision(), request.span
         with scoped(store, request) as log:
-            found = (
-                window_between(log, span.first, span.last, MAX_RESIDENT)
-                if span
-                else window_at(log, request.target or Target("latest"))
-            )
-            return render_window(log, found, store.version(log, revision), span.stamps if span else {})
+            found = window_between(log, span.first, span.last, MAX_RESIDENT) if span else window_at(log, request.target)
+            return render_window(log, found, store.version(log, revision), held)
+
+    @endpoints.query("/ui/window")
+    def window(request: WindowRequest) -> Response:
+        """Lines of JSON. For a jump, the screen that the reader waits for goes out before the rest is rendered."""
+        if request.span or request.target.kind in ("before", "after"):
+            return Response(_LINES.encode_lines([read_window(request, request.span.stamps if request.span else {})]))
+        screen = read_screen(request)
+
+        async def stages() -> AsyncIterator[bytes]:
+            yield _LINES.encode_lines([screen])
+            if screen.has_older or screen.has_newer:
+                await asyncio.sleep(PAINT_SECONDS)
+                with suppress(Refusal):  # the screen is a window too, and the page hears of what has changed
+                    held = {key: stamp for key, _, stamp, _ in screen.rows}
+                    yield _LINES.encode_lines([await in_thread(lambda: read_window(request, held))])
+
+        return StreamingResponse(stages(), media_type="application/x-ndjson")
 
     @endpoints.query("/ui/outline")
     def outline(request: OutlineRequest) -> Response:

@@ -11,16 +11,15 @@ from threadrail.api import STATUS, Endpoints
 from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
 from threadrail.history.tree import sidebar_rows
-from threadrail.history.windows import last_messages, window_around
+from threadrail.history.windows import Target
 from threadrail.live.activity import Activity
 from threadrail.opencode.storage.store import Store
 from threadrail.pages.assets import Assets
-from threadrail.pages.views import RenderedWindow, render_window
+from threadrail.pages.views import RenderedWindow, render_screen
 from threadrail.render.templating import page_response
 from threadrail.settings import DEMO_FOLDER, Settings
 from threadrail.wire import Identifier, Wire
 
-FIRST_SCREEN_MESSAGES = 36  # enough to fill a tall screen with one-line tool calls
 FIRST_SCREEN_SESSIONS = 30
 
 
@@ -76,14 +75,13 @@ def page_endpoints(store: Store, catalog: Catalog, assets: Assets, activity: Act
         def read(problems: list[Refusal]) -> tuple[RenderedWindow, bool]:
             revision = store.revision()
             with store.open(request.session_id) as log:
-                window = None
+                version = store.version(log, revision)
                 try:
                     if request.message_id:
-                        window = window_around(log, request.message_id, 0, FIRST_SCREEN_MESSAGES)
+                        return render_screen(log, Target("around", request.message_id), version, lead=False), False
                 except Refusal as missing:
                     problems.append(missing)
-                shown = window or last_messages(log, FIRST_SCREEN_MESSAGES)
-                return render_window(log, shown, store.version(log, revision), {}), window is None
+                return render_screen(log, Target("latest"), version), True
 
         return page(read)
 

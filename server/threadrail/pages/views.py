@@ -1,14 +1,21 @@
 """Windows of messages, rendered for the frontend."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from threadrail.cancellation import stop_if_abandoned
 from threadrail.history.scope import Scope
-from threadrail.history.windows import Window
-from threadrail.model import Position
+from threadrail.history.windows import Target, Window, last_messages, window_around, window_between
+from threadrail.model import Header, Position
 from threadrail.opencode.storage.log import MessageLog
 from threadrail.render.templating import macros, render
 from threadrail.wire import Wire
+
+# Either fills a tall screen, also with one-line tool calls.
+SCREEN_MESSAGES = 40
+SCREEN_CHARS = 20_000
+LEAD_MESSAGES = 3  # a place can lie a little below the top of the view
+
+Row = tuple[str, Position, str, str]  # ID, position, stamp, HTML
 
 
 class SessionHead(Wire):
@@ -21,7 +28,7 @@ class SessionHead(Wire):
 
 class RenderedWindow(Wire):
     session: SessionHead
-    rows: list[tuple[str, Position, str, str]]  # ID, position, stamp, HTML
+    rows: list[Row]
     has_older: bool
     has_newer: bool
     version: str
@@ -29,11 +36,40 @@ class RenderedWindow(Wire):
 
 def render_window(log: MessageLog, window: Window, version: str, held: Mapping[str, str]) -> RenderedWindow:
     """A message whose stamp is among those `held` comes without its HTML."""
-    session, article = log.session, macros("message.html").article
-    rows = []
-    for header in window.headers:
-        stop_if_abandoned()
-        html = "" if held.get(header.id) == header.stamp else str(article(log.message(header), session))
-        rows.append((*header, html))
-    head = SessionHead(session.id, session.title, Scope.of(session), session.undo, render("head.html", session=session))
-    return RenderedWindow(head, rows, window.has_older, window.has_newer, version)
+    rows = [(*header, "") if held.get(header.id) == header.stamp else _row(log, header) for header in window.headers]
+    return RenderedWindow(_head(log), rows, window.has_older, window.has_newer, version)
+
+
+def render_screen(log: MessageLog, target: Target, version: str, *, lead: bool = True) -> RenderedWindow:
+    """Just what the reader will see at a target. Without `lead`, nothing comes before a named message."""
+    if target.message_id:
+        window = window_around(log, target.message_id, SCREEN_MESSAGES * lead, SCREEN_MESSAGES)
+        start = [header.id for header in window.headers].index(target.message_id)
+    elif target.kind == "latest":
+        window = last_messages(log, SCREEN_MESSAGES)
+        start = len(window.headers)
+    else:
+        window, start = window_between(log, None, None, SCREEN_MESSAGES), 0
+    below = list(_rows_within(log, window.headers[start:], SCREEN_CHARS, 0))
+    has_newer = window.has_newer or start + len(below) < len(window.headers)
+    room = 0 if has_newer else SCREEN_CHARS - sum(len(row[3]) for row in below)
+    above = list(_rows_within(log, reversed(window.headers[:start]), room, LEAD_MESSAGES))
+    return RenderedWindow(_head(log), above[::-1] + below, window.has_older or len(above) < start, has_newer, version)
+
+
+def _rows_within(log: MessageLog, headers: Iterable[Header], chars: int, at_least: int) -> Iterator[Row]:
+    for count, header in enumerate(headers):
+        if chars <= 0 and count >= at_least:
+            return
+        yield (row := _row(log, header))
+        chars -= len(row[3])
+
+
+def _row(log: MessageLog, header: Header) -> Row:
+    stop_if_abandoned()
+    return *header, str(macros("message.html").article(log.message(header), log.session))
+
+
+def _head(log: MessageLog) -> SessionHead:
+    session = log.session
+    return SessionHead(session.id, session.title, Scope.of(session), session.undo, render("head.html", session=session))

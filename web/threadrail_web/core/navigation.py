@@ -1,7 +1,8 @@
 """The one way to move through sessions: for rail clicks, links, search hits, history and restoration."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
 from functools import partial
 from typing import Literal, Protocol
 
@@ -32,7 +33,7 @@ class View(Protocol):
 class Navigator:
     """A request is a task, and a newer one cancels it: a late answer has nowhere to go."""
 
-    def __init__(self, fetch: Callable[[Json], Awaitable[Json]], view: View) -> None:
+    def __init__(self, fetch: Callable[[Json], AsyncGenerator[Json, None]], view: View) -> None:
         self.window: Window | None = None
         self._fetch = fetch
         self._view = view
@@ -102,30 +103,47 @@ class Navigator:
         arrived()
         self._catch_up()
 
-    async def _read(self, session_id: str, request: Json) -> Window:
+    async def _stages(self, session_id: str, request: Json) -> AsyncGenerator[Window, None]:
         held = self._held(session_id)
-        unscoped = request | {"sessionID": session_id}
-        try:
-            return Window.decode(await self._fetch(request | held.session.address if held else unscoped))
-        except RequestFailed as failure:
-            if failure.reason != "conflict":
-                raise
-        return Window.decode(await self._fetch(unscoped))  # the session has moved; the answer says where to
+        for scope in (held.session.scope if held else None, None):  # if it has moved, the answer says where to
+            try:
+                async with aclosing(self._fetch(request | {"sessionID": session_id, "scope": scope})) as answers:
+                    async for answer in answers:
+                        yield Window.decode(answer)
+                return
+            except RequestFailed as failure:
+                if failure.reason != "conflict" or scope is None:
+                    raise
+
+    async def _read(self, session_id: str, request: Json) -> Window:
+        return [window async for window in self._stages(session_id, request)][-1]
 
     async def _jump(self, place: Place, arrived: Arrival) -> None:
+        """The first stage is one screen, to land on. The second is the whole window around it."""
         target = {"kind": "around", "messageID": place.message_id} if place.message_id else {"kind": place.end}
         try:
-            outcome: Window | RequestFailed = await self._read(place.session_id, {"target": target})
+            async with aclosing(self._stages(place.session_id, {"target": target})) as stages:
+                async for window in stages:
+                    if self.window and not self.jumping:
+                        self.window = self.window.refreshed(window)
+                        self._view.update(self.window)
+                    else:
+                        self._destination = None
+                        self._view.set_loading(False)
+                        self._land(window, place, arrived)
         except RequestFailed as failure:
-            outcome = failure
-        self._task = None
+            if self.jumping:
+                self._task = None
+                self._fail(failure, place, arrived)
+                return
+        await self._do_chores()
+
+    def _fail(self, failure: RequestFailed, place: Place, arrived: Arrival) -> None:
         self._cancel()
-        if isinstance(outcome, Window):
-            self._land(outcome, place, arrived)
-        elif outcome.reason == "anchor_missing" and place.saved:
+        if failure.reason == "anchor_missing" and place.saved:
             self.go(Place(place.session_id), arrived)
         else:
-            self._view.show_failure(outcome, lambda: self.go(place, arrived))
+            self._view.show_failure(failure, lambda: self.go(place, arrived))
             self._catch_up()
 
     def _do(self, chore: Chore) -> None:

@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -31,8 +31,9 @@ async def attempt(asking: Awaitable[T]) -> T | None:
     return None
 
 
-async def request(path: str, body: Json | None = None) -> tuple[int, bytes]:
-    """A POST if there is a body. Fails only where there is no answer."""
+@asynccontextmanager
+async def _response(path: str, body: Json | None) -> AsyncIterator["js.Response"]:
+    """A POST if there is a body."""
     abort = js.AbortController.new()
     fields: Json = {"signal": abort.signal}
     if body is not None:
@@ -40,8 +41,10 @@ async def request(path: str, body: Json | None = None) -> tuple[int, bytes]:
         fields |= {"method": "POST", "headers": headers, "body": json.dumps(body)}
     try:
         response = await js.fetch(path, dom.options(**fields))
-        return response.status, (await response.arrayBuffer()).to_bytes()
-    except asyncio.CancelledError:
+        if not response.ok:
+            raise _failure_of(response.status, await response.text())
+        yield response
+    except (asyncio.CancelledError, GeneratorExit):
         abort.abort()
         raise
     except JsException:
@@ -49,13 +52,22 @@ async def request(path: str, body: Json | None = None) -> tuple[int, bytes]:
 
 
 async def fetch_bytes(path: str, body: Json | None = None) -> bytes:
-    status, content = await request(path, body)
-    if status >= 400:
-        raise _failure_of(status, content)
-    return content
+    async with _response(path, body) as response:
+        content: bytes = (await response.arrayBuffer()).to_bytes()
+        return content
 
 
-def _failure_of(status: int, content: bytes) -> RequestFailed:
+async def post_for_lines(path: str, body: Json) -> AsyncGenerator[Json, None]:
+    """Each line of JSON, as soon as it has arrived."""
+    async with _response(path, body) as response:
+        reader, pending = response.body.getReader(), b""
+        while not (chunk := await reader.read()).done:
+            *lines, pending = (pending + chunk.value.to_bytes()).split(b"\n")
+            for line in lines:
+                yield json.loads(line)
+
+
+def _failure_of(status: int, content: str) -> RequestFailed:
     with suppress(ValueError, KeyError):
         answer = json.loads(content)
         if "phase" in answer:  # a prompt's result

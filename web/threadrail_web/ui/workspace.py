@@ -30,7 +30,7 @@ class Workspace:
         self._app = dom.find("#app")
         self._seen_entries: int | None = None
         self._landed_at: Place | None = None
-        self.navigator = Navigator(lambda request: client.post("/ui/window", request), self)
+        self.navigator = Navigator(lambda request: client.post_for_lines("/ui/window", request), self)
         self.transcript = Transcript(self.navigator.page, self._on_gesture, self._on_mount)
         self.overview = Overview(actions, lambda: self.transcript.window, self.go_to_entry)
         self.overview.on_change.append(self._show_distance)
