@@ -74,8 +74,8 @@ class Reader:
           const scrollers = [...document.querySelectorAll('[data-testid=transcript], [data-testid=rail]')];
           let last, calm = 0;
           const tick = () => {
-            const now = scrollers.map(s => [s.scrollTop, s.scrollHeight]).join() + document.getElementById('app').className;
-            calm = now === last && (whileLoading || !now.includes('loading')) ? calm + 1 : 0; last = now;
+            const now = scrollers.map(s => [s.scrollTop, s.scrollHeight]).join() + document.getElementById('bar').className;
+            calm = now === last && (whileLoading || !now.includes('waiting')) ? calm + 1 : 0; last = now;
             calm > 15 ? done() : requestAnimationFrame(tick);
           };
           tick();

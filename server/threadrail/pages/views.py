@@ -12,7 +12,7 @@ from threadrail.wire import Wire
 
 # Either fills a tall screen, also with one-line tool calls.
 SCREEN_MESSAGES = 40
-SCREEN_CHARS = 20_000
+SCREEN_CHARS = 18_000
 LEAD_MESSAGES = 3  # a place can lie a little below the top of the view
 
 Row = tuple[str, Position, str, str]  # ID, position, stamp, HTML

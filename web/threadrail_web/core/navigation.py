@@ -1,10 +1,10 @@
 """The one way to move through sessions: for rail clicks, links, search hits, history and restoration."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import aclosing
 from functools import partial
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from threadrail_web.core.places import Place
 from threadrail_web.core.sessions import Json, RequestFailed
@@ -14,6 +14,7 @@ MAX_PARKED_WINDOWS = 8
 
 Chore = Direction | Literal["refresh"]
 Arrival = Callable[[], None]
+Start = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
 
 
 class View(Protocol):
@@ -33,10 +34,13 @@ class View(Protocol):
 class Navigator:
     """A request is a task, and a newer one cancels it: a late answer has nowhere to go."""
 
-    def __init__(self, fetch: Callable[[Json], AsyncGenerator[Json, None]], view: View) -> None:
+    def __init__(
+        self, fetch: Callable[[Json], AsyncGenerator[Json, None]], view: View, start: Start = asyncio.create_task
+    ) -> None:
         self.window: Window | None = None
         self._fetch = fetch
         self._view = view
+        self._start = start
         self._parked: dict[str, Window] = {}
         self._announced: dict[str, str] = {}
         self._destination: Place | None = None
@@ -55,7 +59,7 @@ class Navigator:
         else:
             self._destination = place
             self._view.set_loading(True)
-            self._task = asyncio.create_task(self._jump(place, arrived))
+            self._task = self._start(self._jump(place, arrived))
 
     def leave(self) -> None:
         self._cancel()

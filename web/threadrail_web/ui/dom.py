@@ -58,6 +58,12 @@ def create(tag: str, class_name: str = "", text: str = "", **attributes: str) ->
     return element
 
 
+def set_text(element: Element, text: str) -> None:
+    """Writing the same text again would cost a layout."""
+    if element.textContent != text:
+        element.textContent = text
+
+
 def set_children(parent: Element, wanted: list[Element]) -> None:
     """Those that are in place already are not touched, so they keep their focus, selection and presses."""
     kept = js.Set.new(to_js(wanted))
@@ -121,7 +127,8 @@ def resize_observer(resized: Callable[[], None]) -> Any:
 
 
 def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-    task = asyncio.create_task(work)
+    """Starts at once. After input, the browser runs several frames before a task that was merely scheduled."""
+    task = asyncio.Task(work, loop=asyncio.get_event_loop(), eager_start=True)  # type: ignore[call-arg]  # Python 3.12
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)
     return task

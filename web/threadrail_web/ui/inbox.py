@@ -47,6 +47,7 @@ class Inbox:
         _show(dom.find(".requests", self._dialog), self.items)
         count = dom.find("#inbox-count")
         count.textContent, count.hidden = str(len(self.items)), not self.items
+        dom.find("#bar > button").classList.toggle("asked", bool(self.items))  # the inbox is in a drawer on a phone
 
     def _on_submit(self, form: dom.Element, event: dom.Event) -> None:
         event.preventDefault()

@@ -27,8 +27,7 @@ class Scroller:
         self._anchors: list[tuple[dom.Element, float]] = []  # the best first; a later one serves if it is removed
         self._scrolled_at = 0.0
         self.sizes = dom.resize_observer(self._settle)
-        self.sizes.observe(element)
-        self.sizes.observe(content)
+        self.forget_messages()
         dom.listen(element, "scroll", lambda _: self._settle(), passive=True)
         dom.listen(element, "wheel", self._on_wheel, passive=True)
         dom.listen(element, "pointerdown", self._on_press)
@@ -49,6 +48,11 @@ class Scroller:
         self._settle()
         yield
         self._settle()
+
+    def forget_messages(self) -> None:
+        self.sizes.disconnect()
+        self.sizes.observe(self.element)
+        self.sizes.observe(self._content)
 
     def first_visible(self) -> dom.Element | None:
         return _first_reaching(self._content, self.element.getBoundingClientRect().top)

@@ -30,6 +30,7 @@ class Transcript:
         self._elements: dict[str, dom.Element] = {}
         self._first = self._end = 0  # the rows in the page
         self._heading: Direction | None = None
+        self._leaving = False
         self._frame = dom.Frame(self._advance)
 
     def adopt(self, window: Window) -> None:
@@ -47,8 +48,7 @@ class Transcript:
             self.scroller.put(first, offset)
 
     def clear(self) -> None:
-        for element in self._elements.values():
-            self.scroller.sizes.unobserve(element)
+        self.scroller.forget_messages()
         self._list.replaceChildren()
         self.window, self._elements = None, {}
 
@@ -87,6 +87,11 @@ class Transcript:
                     self._mounted(self._elements[row.id])
             if not self.scroller.pressed:
                 self._mount_below(window.rows)
+        self._frame.request()
+
+    def set_leaving(self, leaving: bool) -> None:
+        """Rows that are about to be replaced are not worth a frame."""
+        self._leaving = leaving
         self._frame.request()
 
     def element(self, message_id: str) -> dom.Element | None:
@@ -134,7 +139,7 @@ class Transcript:
 
     def _advance(self) -> None:
         scroller = self.scroller
-        if self.window is None or scroller.pressed:  # the thumb must not move under the reader's hand
+        if self.window is None or self._leaving or scroller.pressed:  # the thumb must not move under the reader's hand
             return
         rows, view = self.window.rows, scroller.view
         above, below = self._first > 0, self._end < len(rows)

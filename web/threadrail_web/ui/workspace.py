@@ -30,7 +30,7 @@ class Workspace:
         self._app = dom.find("#app")
         self._seen_entries: int | None = None
         self._landed_at: Place | None = None
-        self.navigator = Navigator(lambda request: client.post_for_lines("/ui/window", request), self)
+        self.navigator = Navigator(lambda request: client.post_for_lines("/ui/window", request), self, dom.spawn)
         self.transcript = Transcript(self.navigator.page, self._on_gesture, self._on_mount)
         self.overview = Overview(actions, lambda: self.transcript.window, self.go_to_entry)
         self.overview.on_change.append(self._show_distance)
@@ -112,7 +112,8 @@ class Workspace:
         self._show_distance()
 
     def set_loading(self, loading: bool) -> None:
-        self._app.classList.toggle("loading", loading)
+        dom.find("#bar").classList.toggle("waiting", loading)
+        self.transcript.set_leaving(loading)
 
     def show_failure(self, failure: RequestFailed, retry: Callable[[], None]) -> None:
         self.router.gave_up()
@@ -171,5 +172,6 @@ class Workspace:
         arrived = max(0, len(outline) - (self._seen_entries or len(outline)))
         button = dom.find("#to-latest")
         scroller = self.transcript.scroller
-        button.hidden = self.session is None or self.following or (scroller.at_latest and scroller.view.below < 1)
-        dom.find("span", button).textContent = f"{arrived:,} new" if arrived else "Latest"
+        at_end = self.following or (scroller.at_latest and scroller.view.below < 1)
+        button.toggleAttribute("hidden", self.session is None or at_end)
+        dom.set_text(dom.find("span", button), f"{arrived:,} new" if arrived else "Latest")
