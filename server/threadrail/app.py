@@ -36,6 +36,7 @@ from threadrail.pages.assets import Assets
 from threadrail.pages.controls import control_endpoints
 from threadrail.pages.fragments import fragment_endpoints
 from threadrail.pages.routes import page_endpoints
+from threadrail.render.templating import warm_up
 from threadrail.reports.courier import Courier
 from threadrail.reports.routes import report_endpoints
 from threadrail.reports.service import Reports
@@ -123,6 +124,7 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
         with closing(state):
             async with asyncio.TaskGroup() as group:
                 workers = [group.create_task(each.run()) for each in (watcher, link, supervisor, mcp, keeper)]
+                group.create_task(asyncio.to_thread(warm_up))
                 yield
                 for worker in workers:
                     worker.cancel()

@@ -19,6 +19,10 @@ class Wire(Struct, rename=_wire_name):
     pass
 
 
+class Camel(Struct, rename="camel", forbid_unknown_fields=True):
+    """For the agents' tools, whose names are spelt threadId."""
+
+
 class Done(Wire):
     ok: bool = True
 

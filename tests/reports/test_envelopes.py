@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 
 from threadrail.permissions import Rule, confined
 from threadrail.reports import units
-from threadrail.reports.envelope import Report, Submission, delivery_text, envelope_of, opening_of
+from threadrail.reports.envelope import delivery_text, envelope_of, opening_of
+from threadrail.reports.report import Report, Submission
 
 
 def envelope(summary, abstract=None):

@@ -19,7 +19,7 @@ from tests.support.waiting import eventually
 from threadrail.index import writer as index_writer
 from threadrail.opencode.storage.log_v1 import LogV1
 from threadrail.opencode.storage.log_v2 import LogV2
-from threadrail.reports.envelope import Report, Submission
+from threadrail.reports.report import Report, Submission
 from threadrail.search import service
 from threadrail_web.core import leaf
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from threadrail.demo.routine import NOUNS, Module
 from threadrail.demo.rows import Row, idle, prompt, read, step, tool
 from threadrail.opencode.storage.decoding import REPORT_KEY
-from threadrail.reports.envelope import Artifact, Report, Submission, delivery_text, envelope_of, stamp_of
+from threadrail.reports.envelope import delivery_text, envelope_of, stamp_of
+from threadrail.reports.report import Artifact, Report, Submission
 
 LEAD, WORKER, REVIEWER, HELPER = (f"ses_demo_{role}" for role in ("lead", "worker", "reviewer", "helper"))
 

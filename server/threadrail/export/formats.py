@@ -71,7 +71,8 @@ class Exporter:
                 kind = part.mime if part.is_picture else "application/octet-stream"
                 return f"data:{kind};base64,{base64.b64encode(self._store.content(part)).decode()}"
             return ""
-        body: str = macros("bodies.html").body(
+        # Colouring every file that was ever read would take most of the time.
+        body: str = macros("bodies.html", uncoloured=True).body(
             part, self._find_report(part.report_id) if isinstance(part, ReportNotice) else None
         )
         return body

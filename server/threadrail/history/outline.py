@@ -19,6 +19,7 @@ from threadrail_web.core import leaf
 
 PAGE_ENTRIES = 16_384
 PAGE_CHECKPOINTS = 512
+RANGES_PER_READ = 32  # from the index
 CACHE_BYTES = 12 << 20
 _BYTES_PER_CACHED_RANGE = 400
 
@@ -112,6 +113,8 @@ class Outlines:
             leaves: list[bytes] = []
             after, room = cursor.after, PAGE_ENTRIES
             while after != horizon and room >= leaf.MAX_ENTRIES and len(checkpoints) < PAGE_CHECKPOINTS:
+                if len(checkpoints) % RANGES_PER_READ == 0:
+                    self._load_stored(log.session.id, after)
                 upcoming = bisect_right(boundaries, after)
                 end = min([horizon, *boundaries[upcoming : upcoming + 1]])
                 found = read_range(log, after, end, version, self._recall(log.session.id, after))
@@ -129,11 +132,13 @@ class Outlines:
         onward = Cursor(after, horizon, cursor.total, cursor.undo, cursor.version)
         return Page(checkpoints, leaves, cursor.total, cursor.version, None if after == horizon else onward)
 
+    def _load_stored(self, session_id: str, after: Position) -> None:
+        for stored in () if self._recall(session_id, after) else self._stored_ranges(session_id, after):
+            with self._lock:
+                self._recent.setdefault((session_id, stored.after), stored)
+
     def _recall(self, session_id: str, after: Position) -> Range | None:
         with self._lock:
-            if (session_id, after) not in self._recent:
-                for stored in self._stored_ranges(session_id, after):
-                    self._recent.setdefault((session_id, stored.after), stored)
             return self._recent.get((session_id, after))
 
 

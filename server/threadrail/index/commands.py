@@ -43,15 +43,14 @@ def bring_up_to_date(store: Store, folders: Folders, *, afresh: bool = False, wa
 
 
 def search(store: Store, folders: Folders, request: SearchRequest) -> Results:
-    index, damage = IndexFile(folders.index), list[None]()
-    index.on_damage = lambda: damage.append(None)
+    index = IndexFile(folders.index)
     bring_up_to_date(store, folders, wait=False)
     with closing(StateDatabase(folders.state)) as state:
         find_report = ReportStore(state).find
         finder = Finder(store, Outlines(store, index.ranges), index, find_report)
         service = Search(store, Catalog(store), index, finder, find_report, lambda: index.progress().ready)
         results = service.run(request)
-        if damage:
+        if index.faults:
             bring_up_to_date(store, folders, afresh=True, wait=False)
             results = service.run(request)
     return results

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from threadrail.index.tokens import BREAK, marked, tokens_of
 from threadrail.model import Attachment, FileChange, Message, Notice, Part, Position, ReportNotice, Session, Tool, Usage
 from threadrail.render.terminal import strip_terminal_codes
-from threadrail.reports.envelope import Report
+from threadrail.reports.report import Report
 from threadrail_web.core.words import spread
 
 TITLE_KEY = "title"
+COMPARED_CHARS = 1000  # with the time and the length, enough to know a copy
 
 FindReport = Callable[[str], Report | None]
 
@@ -44,7 +45,7 @@ def message_document(message: Message, session: Session, find_report: FindReport
     return Document(
         *message.header,
         message.created,
-        _content_id(report_id or f"{message.created} {tokens}"),
+        _content_id(report_id or f"{message.created} {len(tokens)} {tokens[:COMPARED_CHARS]}"),
         message.created < session.created,
         tokens + f" {BREAK} ".join(map(" ".join, filters)),
         str(message.model) if message.model else None,

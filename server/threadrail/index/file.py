@@ -9,13 +9,12 @@ from typing import NamedTuple
 import apsw
 
 from threadrail.cancellation import Abandoned, is_abandoned
-from threadrail.history.outline import Range
+from threadrail.history.outline import RANGES_PER_READ, Range
 from threadrail.model import Position
 
-FORMAT = 1  # raise it when the tables or the tokens change; the file is then built again
+FORMAT = 2  # raise it when the tables or the tokens change; the file is then built again
 BUSY_TIMEOUT_MS = 2000
 STEPS_BETWEEN_CANCEL_CHECKS = 20_000
-RANGES_PER_READ = 32
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
 SCHEMA = """
@@ -42,6 +41,7 @@ SCHEMA = """
     );
     create unique index doc_by_position on doc (session, position);
     create index doc_by_content on doc (content_id);
+    create index doc_by_spending on doc (session, model, cost, tokens) where tokens is not null and is_copy = 0;
 
     create table edit (
         docid integer references doc on delete cascade, path text, additions integer, deletions integer,
@@ -62,6 +62,7 @@ class Progress(NamedTuple):
 class IndexFile:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.faults = 0
         self.on_damage: Callable[[], None] = lambda: None  # called from any thread
 
     @contextmanager
@@ -74,7 +75,7 @@ class IndexFile:
         except apsw.InterruptError:
             raise Abandoned from None
         except DAMAGE:
-            self.on_damage()
+            self._note_damage()
 
     def progress(self) -> Progress:
         with self.read() as connection:
@@ -92,6 +93,10 @@ class IndexFile:
             return list(map(Range._make, connection.execute(sql, (session_id, after, RANGES_PER_READ))))
         return []
 
+    def _note_damage(self) -> None:
+        self.faults += 1
+        self.on_damage()
+
     def _connect(self) -> apsw.Connection:
         try:
             connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
@@ -101,7 +106,7 @@ class IndexFile:
                 return connection
             connection.close()
         except DAMAGE:
-            self.on_damage()
+            self._note_damage()
         except (apsw.CantOpenError, apsw.BusyError, apsw.IOError, apsw.ReadOnlyError):
             pass
         empty = apsw.Connection(":memory:")

@@ -12,7 +12,7 @@ from threadrail.model import Position
 SLOT_MS = 15 * 60_000  # every time zone's day begins at a multiple of this
 
 _DOCS = "session s cross join doc d on d.session = s.number"
-_SPENT = "d.tokens is not null and not d.is_copy"
+_SPENT = "d.tokens is not null and d.is_copy = 0"
 
 
 class Spending(NamedTuple):

@@ -15,11 +15,12 @@ from threadrail.index.documents import Document
 from threadrail.index.file import BUSY_TIMEOUT_MS, DAMAGE, FORMAT, SCHEMA
 from threadrail.model import Position
 
-BATCH_CHARS = 3_000_000
+BATCH_CHARS = 8_000_000
 DOCID_MS = 100  # docids follow time, so that the newest hits come first; a finer grain makes the file larger
 MIN_DEAD_FOR_REBUILD = 2000
 CACHE_KIB = 4000
-MAX_LOG_BYTES = 8 << 20
+PAGE_BYTES = 8192
+MAX_LOG_BYTES = 32 << 20
 
 
 class Known(NamedTuple):
@@ -47,7 +48,7 @@ class Writer:
             self._start_over()
         connection.execute(
             f"pragma synchronous = normal; pragma foreign_keys = on; pragma cache_size = -{CACHE_KIB};"
-            f"pragma journal_size_limit = {MAX_LOG_BYTES}"
+            f"pragma journal_size_limit = {MAX_LOG_BYTES}; pragma wal_autocheckpoint = {MAX_LOG_BYTES // PAGE_BYTES}"
         ).fetchall()
         rows = connection.execute("select id, number, identity, mark from session")
         self.sessions = {key: Known(*others) for key, *others in rows}
@@ -117,6 +118,8 @@ class Writer:
                 (ready, done, done if ready else max(done + 1, total()), time.time(), files, len(self._documents)),
             )
         self._documents, self._afterwards, self._chars, self.files = [], [], 0, files
+        if files:
+            self._connection.release_memory()
 
     def give_back_space(self) -> None:
         self._connection.execute("pragma incremental_vacuum; pragma wal_checkpoint(truncate)").fetchall()
@@ -133,7 +136,8 @@ class Writer:
         connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
         connection.execute("vacuum")
         connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 0)
-        connection.execute("pragma auto_vacuum = incremental; vacuum; pragma journal_mode = wal").fetchall()
+        layout = f"pragma page_size = {PAGE_BYTES}; pragma auto_vacuum = incremental"
+        connection.execute(f"{layout}; vacuum; pragma journal_mode = wal").fetchall()
         with connection:
             connection.execute(f"{SCHEMA}; pragma user_version = {FORMAT}")
         self.give_back_space()

@@ -18,7 +18,7 @@ from threadrail.render.budget import Budget, OverBudget
 
 MAX_MARKDOWN_CHARS = 200_000
 MAX_LINKIFIED_CHARS = 20_000  # the search for bare links is quadratic at worst, and cannot be stopped
-CACHE_CHARS = 3_000_000
+CACHE_CHARS = 1_200_000
 
 _LIVE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _PROSE_BLOCKS = ("paragraph", "heading", "bullet_list", "ordered_list", "blockquote", "table", "th", "td")

@@ -64,9 +64,16 @@ def render(template: str, /, **context: Any) -> str:
 
 
 @cache
-def macros(template: str) -> Any:
+def macros(template: str, **variables: object) -> Any:
     """A template's macros, as functions."""
-    return environment().get_template(template).module
+    return environment().get_template(template).make_module(variables)
+
+
+def warm_up() -> None:
+    """Does now what would otherwise delay the first page."""
+    for name in environment().list_templates():
+        environment().get_template(name)
+    render_markdown("```python\nx = 1\n```")
 
 
 def fragment(template: str, macro: str, *arguments: object) -> HTMLResponse:

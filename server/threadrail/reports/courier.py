@@ -7,7 +7,8 @@ from threadrail.conversations.service import Conversations, Order
 from threadrail.model import Queued, Session
 from threadrail.opencode.api.agent import Agent, Prompt
 from threadrail.opencode.storage.store import Store
-from threadrail.reports.envelope import Report, delivery_text, envelope_of, stamp_of
+from threadrail.reports.envelope import delivery_text, envelope_of, stamp_of
+from threadrail.reports.report import Report
 from threadrail.reports.spawn_store import SpawnStore
 from threadrail.reports.store import DELIVERY_KEY, Delivery, ReportStore
 from threadrail.state.journal import Journal

@@ -10,8 +10,10 @@ from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog, Listing
 from threadrail.model import Session
 from threadrail.reports import units
-from threadrail.reports.envelope import Artifact, Camel, Envelope, Origin, Report, Status, Submission, envelope_of
+from threadrail.reports.envelope import Envelope, envelope_of
+from threadrail.reports.report import Artifact, Origin, Report, Status, Submission
 from threadrail.reports.store import Delivery, ReportStore
+from threadrail.wire import Camel
 
 MAX_PAGE_UNITS = 16_384
 MAX_LISTED = 200

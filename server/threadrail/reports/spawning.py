@@ -22,8 +22,9 @@ from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.permissions import Rule, confined
 from threadrail.reports import worktrees
-from threadrail.reports.envelope import INLINE_UNITS, Camel
+from threadrail.reports.report import INLINE_UNITS
 from threadrail.reports.spawn_store import Plan, Spawn, SpawnStore
+from threadrail.wire import Camel
 
 MAX_LIVE_CHILDREN = 8
 MAX_DEPTH = 3

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from threadrail.reports.envelope import Artifact, Report, Submission
+from threadrail.reports.report import Artifact, Report, Submission
 from threadrail.state.database import StateDatabase
 
 DELIVERY_KEY = "report:"  # with a report's ID, its key in the journal

@@ -17,7 +17,7 @@ from threadrail.opencode.api.agent import Agent, UpstreamError
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.reports.courier import Courier
-from threadrail.reports.envelope import Submission
+from threadrail.reports.report import Submission
 from threadrail.reports.service import Reports
 from threadrail.reports.spawn_store import Spawn, SpawnStore
 from threadrail.reports.spawning import Spawner

@@ -15,10 +15,12 @@ from threadrail.live.activity import Activity
 from threadrail.model import Message, Notice, ReportNotice, Session, Tool
 from threadrail.opencode.api.agent import Prompt
 from threadrail.opencode.storage.store import Store
-from threadrail.reports.envelope import Camel, Envelope, Submission
+from threadrail.reports.envelope import Envelope
+from threadrail.reports.report import Submission
 from threadrail.reports.service import Key, ReadRequest, ReportPage, Reports, own_child
 from threadrail.reports.spawn_store import SpawnStore
 from threadrail.reports.spawning import Spawned, Spawner, SpawnRequest, Task
+from threadrail.wire import Camel
 
 MESSAGE_CHARS = 1000
 MAX_LISTED = 100

@@ -1,5 +1,6 @@
 """Asks the index for its newest matches, a bounded batch at a time."""
 
+import struct
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ _NOT_FOLDED = """
         where o.content_id = d.content_id and (o.is_copy, o.docid) < (d.is_copy, d.docid) {}
     ))
 """
+_ANY_RARITY = struct.pack("II", 1, 1)
 _SPAN = "select min(docid), max(docid) from session join doc on session = number where id = ?"
 
 
@@ -39,9 +41,11 @@ def newest_matches(
         lower, highest = connection.execute(_SPAN, tuple(sessions)).get
         upper = min(upper, highest or 0)
     scope = "" if sessions is None else _IN_SESSIONS
+    # How rare a phrase is cannot order the hits of that phrase alone, and finding out takes reading all of them.
+    layout, rarity = ("pcnaly", _ANY_RARITY) if len(query.wanted) + len(query.excluded) == 1 else ("pcnalx", b"")
     sql = f"""
         select d.docid, s.id, d.key, d.position is not null, d.stamp, d.created,
-            {"matchinfo(words, 'pcnalx')" if scored else "null"}
+            {f"matchinfo(words, '{layout}')" if scored else "null"}
         from words cross join doc d on d.docid = words.docid cross join session s on s.number = d.session
         where words match :expression and words.docid between :lower and :upper
             and d.created >= :after and d.created < :before {scope} {_NOT_FOLDED.format(scope)}
@@ -57,8 +61,4 @@ def newest_matches(
         "count": count,
     }
     rows = connection.execute(sql, parameters)
-    return [Candidate._make((*fields, _score(info) if info else 0)) for *fields, info in rows]
-
-
-def _score(match_info: bytes) -> float:
-    return float(rank_bm25(match_info))
+    return [Candidate._make((*fields, rank_bm25(info + rarity) if info else 0)) for *fields, info in rows]

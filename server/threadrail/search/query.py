@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from threadrail.index.documents import Document
@@ -50,6 +50,13 @@ class Query:
 
         wanted = " ".join(quoted(self.wanted or [Phrase([BREAK])]))
         return f"({wanted}) NOT ({' OR '.join(quoted(self.excluded))})" if self.excluded else wanted
+
+    def split_by_prefix(self) -> "tuple[Query, Query] | None":
+        """The matches that have the last word as it was typed, and those that only have a longer one."""
+        if not self.wanted or not self.wanted[-1].open_ended:
+            return None
+        whole = Phrase(self.wanted[-1].words)
+        return replace(self, wanted=[*self.wanted[:-1], whole]), replace(self, excluded=[*self.excluded, whole])
 
     def admits(self, document: Document) -> bool:
         """What the index would answer, for a message that it does not have yet."""

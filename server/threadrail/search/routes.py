@@ -14,13 +14,12 @@ from threadrail.model import Session
 from threadrail.opencode.storage.store import Store
 from threadrail.render.formats import moment
 from threadrail.render.templating import render
-from threadrail.reports.envelope import Camel
 from threadrail.reports.tools import AgentTool
 from threadrail.search.finder import Finder
 from threadrail.search.query import parse
 from threadrail.search.service import Results, Search, SearchRequest
 from threadrail.search.snippets import message_snippet
-from threadrail.wire import MessageAddress, QueryText, SessionAddress, Wire
+from threadrail.wire import Camel, MessageAddress, QueryText, SessionAddress, Wire
 from threadrail_web.core.words import Phrase
 
 RECALLED_CHARS = 600

@@ -1,6 +1,6 @@
 """Searches all sessions. The index proposes, and each hit is checked against the source before it is shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -30,7 +30,7 @@ class SearchRequest(Wire):
     directory: PathText | None = None
     sort: Literal["relevance", "time"] = "relevance"
     limit: Annotated[int, Meta(ge=1, le=1000)] = 20
-    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,18}:[0-9]{1,4}$")] | None = None
+    cursor: Annotated[str, Meta(pattern=r"^[012]:[0-9]{1,18}:[0-9]{1,4}$")] | None = None
 
 
 class Hit(Wire):
@@ -72,29 +72,47 @@ class Search:
         self._is_ready = is_ready
 
     def run(self, request: SearchRequest, snippet_chars: int = SNIPPET_CHARS) -> Results:
-        query, complete = parse(request.q), request.session_id is not None or self._is_ready()
+        query, was_ready, faults = parse(request.q), self._is_ready(), self._index.faults
+
+        def complete() -> bool:
+            """The search itself may have come upon damage."""
+            return (was_ready or request.session_id is not None) and self._index.faults == faults
+
         sessions = self._sessions(request, query)
         if query.is_empty or sessions == []:
-            return Results([], None, complete)
+            return Results([], None, complete())
+        hits: list[Hit] = []
+        for cursor, candidate in self._candidates(request, query, sessions):
+            if hit := self._hit(candidate, query, snippet_chars):
+                if len(hits) == request.limit:
+                    return Results(hits, cursor, complete())
+                hits.append(hit)
+        return Results(hits, None, complete())
+
+    def _candidates(
+        self, request: SearchRequest, query: Query, sessions: list[str] | None
+    ) -> Iterator[tuple[str, Candidate]]:
+        """In order, each with the cursor that begins at it: a tier, the top of a batch, and a place in that batch.
+
+        By relevance, whole words come before longer ones. Most searches then never have to expand a prefix.
+        """
         unindexed = self._unindexed(request.session_id, query) if request.session_id else {}
-        upper, skipped = map(int, request.cursor.split(":")) if request.cursor else (NEWEST, 0)
-        scored, hits = request.sort == "relevance", list[Hit]()
-        while True:
-            batch = None
+        scored, halves = request.sort == "relevance", query.split_by_prefix()
+        tiers = (query, *(halves or ()))
+        tier, upper, skipped = map(
+            int, (request.cursor or f"{int(bool(halves) and scored and not unindexed)}:{NEWEST}:0").split(":")
+        )
+        while tier < len(tiers):
+            batch = []
             with self._index.read() as connection:
-                batch = newest_matches(connection, query, sessions, upper, RANKED_BATCH + 1, scored=scored)
-            complete &= batch is not None
-            batch, onward = _merged(batch or [], unindexed, upper)
-            upper = batch[0].docid if batch else 0
-            batch.sort(key=lambda each: (each.score if scored else 0, -each.created))
-            for offset, candidate in enumerate(batch[skipped:], skipped):
-                if hit := self._hit(candidate, query, snippet_chars):
-                    if len(hits) == request.limit:
-                        return Results(hits, f"{upper}:{offset}", complete)
-                    hits.append(hit)
-            if onward is None:
-                return Results(hits, None, complete)
-            upper, skipped = onward, 0
+                batch = newest_matches(connection, tiers[tier], sessions, upper, RANKED_BATCH + 1, scored=scored)
+            batch, onward = _merged(batch, {} if tier else unindexed, upper)
+            top = batch[0].docid if batch else 0
+            batch.sort(key=lambda each: (each.score, -each.created))
+            yield from ((f"{tier}:{top}:{offset}", each) for offset, each in enumerate(batch[skipped:], skipped))
+            if onward is None and tier == 0:
+                return
+            tier, upper, skipped = tier + (onward is None), onward or NEWEST, 0
 
     def _sessions(self, request: SearchRequest, query: Query) -> list[str] | None:
         """None stands for all."""

@@ -14,6 +14,7 @@ from threadrail.errors import Refusal
 BUSY_TIMEOUT_MS = 2000
 STEPS_BETWEEN_CANCEL_CHECKS = 20_000
 MAX_IDLE_CONNECTIONS = 4
+CACHE_KIB = 500  # for each connection; the system's own cache is as fast, and shared
 
 _CAUSES: dict[type[apsw.Error], str] = {
     apsw.BusyError: "is locked by another program",
@@ -42,6 +43,7 @@ class Connection:
     def begin(self) -> None:
         self._sqlite.execute("begin")
         if (version := self.value("pragma schema_version")) != self._schema_version:
+            self._sqlite.pragma("cache_size", -CACHE_KIB)
             tables = [name for (name,) in self.rows("select name from sqlite_schema where type = 'table'")]
             self.columns = {
                 table: frozenset(name for (name,) in self.rows("select name from pragma_table_info(?)", (table,)))
