@@ -76,3 +76,11 @@ def test_a_historical_window_ignores_appends(reader, demo):
         reader.with_rail(1501)
     assert reader.ids() == resident
     expect(reader.page.locator("#to-latest")).to_have_text("1 new")
+
+
+def test_while_nothing_happens(reader):
+    reader.marker(reader.browse_rail(0.5)).click()
+    reader.settled().requests.clear()
+    with reader.text_held_still():
+        reader.page.wait_for_timeout(1500)
+    assert reader.asked("/ui/window") == reader.asked("/ui/outline") == []

@@ -45,12 +45,18 @@ def test_it_boots_from_the_snapshot_or_else_from_sources(visit, server):
     expect(broken.with_rail(1500).page.locator("html")).to_have_attribute("data-boot", "sources")
 
 
-def test_an_edit_of_the_frontend_shows_at_the_next_reload(visit, demo, tmp_path):
+def test_an_edit_shows_at_the_next_reload_and_an_upgrade_reloads_with_the_draft(visit, demo, tmp_path):
     main = shutil.copytree(SOURCES, tmp_path / "web" / SOURCES.name) / "main.py"
     with Server(tmp_path, "--db", demo.path, PYTHONPATH=str(tmp_path / "web")) as server:
         reader = visit(server)
         main.write_text(main.read_text().replace('"data-ready", ""', '"data-ready", "edited"'))
         expect(reader.reload().page.locator("html")).to_have_attribute("data-ready", "edited")
+        reader.composer.fill("Half a thought")
+        server.stop()
+        main.write_text(main.read_text().replace('"edited"', '"upgraded"'))
+        server.start()
+        expect(reader.page.locator("html")).to_have_attribute("data-ready", "upgraded", timeout=60_000)
+        expect(reader.composer).to_have_value("Half a thought")
 
 
 CARDS = {

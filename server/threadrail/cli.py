@@ -66,7 +66,7 @@ class Commands(click.Group):
             raise click.ClickException(refusal.message) from None
         except BrokenPipeError:
             raise
-        except OSError as error:
+        except (OSError, UnicodeError) as error:
             raise click.ClickException(str(error)) from None
 
 

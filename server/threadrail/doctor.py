@@ -1,15 +1,21 @@
 """Says what was found, what is wrong, and how to mend it."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
 from threadrail.errors import Refusal
+from threadrail.index.file import IndexFile
 from threadrail.opencode import discovery
+from threadrail.opencode.api.plugin import PLUGIN_FILE
 from threadrail.pages.assets import Assets
 from threadrail.render.formats import counted
 from threadrail.workplace import Workplace
+
+ANSWER_SECONDS = 5
 
 
 class Finding(NamedTuple):
@@ -27,6 +33,8 @@ def examine(workplace: Workplace) -> Iterator[Finding]:
         "ok", f"Threadrail keeps its data in {workplace.folders.data} and its index in {workplace.folders.cache}."
     )
     yield _frontend()
+    yield from _server(workplace)
+    yield from _agent_tools(workplace)
 
 
 def _database(workplace: Workplace) -> Iterator[Finding]:
@@ -42,6 +50,33 @@ def _database(workplace: Workplace) -> Iterator[Finding]:
         yield Finding("problem", f"{refusal.message} Name OpenCode's file with --db.")
     for other in discovery.database_candidates(os.environ)[1:] if workplace.discovered else ():
         yield Finding("note", f"There is an older database too. To read it: threadrail --db {other}")
+
+
+def _server(workplace: Workplace) -> Iterator[Finding]:
+    folders, status = workplace.folders, None
+    if folders.address.exists():
+        from threadrail.remote import Remote
+
+        with suppress(Refusal), closing(Remote(folders.address.read_text())) as remote:
+            status = remote.call("GET", "/api/status", timeout=ANSWER_SECONDS)
+    if status is None:
+        yield Finding("note", "Threadrail is not running for this database.")
+    elif problem := status["agent"]["problem"]:
+        yield Finding("note", f"Threadrail is running at {remote.origin}, but cannot send prompts. {problem}")
+    else:
+        yield Finding("ok", f"Threadrail is running at {remote.origin}, and is connected to OpenCode.")
+    index = IndexFile(folders.index).progress()
+    if index.ready:
+        yield Finding("ok", f"The search index has {counted(index.done, 'document')}.")
+    else:
+        yield Finding("note", "The search index is not complete. The server builds it, and so does `threadrail index`.")
+
+
+def _agent_tools(workplace: Workplace) -> Iterator[Finding]:
+    yield Finding("ok", "OpenCode 2.x, and a 1.x that Threadrail starts, get the agents' tools by themselves.")
+    setting = json.dumps({"plugin": [(workplace.folders.data / PLUGIN_FILE).as_uri()]})
+    configuration = discovery.config_folder(os.environ) / "opencode.json"
+    yield Finding("note", f"For a 1.x that you start, run Threadrail once, then add this to {configuration}: {setting}")
 
 
 def _frontend() -> Finding:

@@ -108,6 +108,10 @@ class Attachment(Struct, frozen=True, tag=True):
     def is_picture(self) -> bool:
         return self.mime in PICTURE_TYPES
 
+    @property
+    def safe_mime(self) -> str:
+        return self.mime if self.is_picture else "application/octet-stream"
+
 
 class FileChange(Struct, frozen=True):
     path: str

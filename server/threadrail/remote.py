@@ -42,6 +42,9 @@ class Remote:
             raise Refusal(answer["reason"], answer["message"])
         return answer
 
+    def close(self) -> None:
+        self._http.close()
+
     def start(self, text: str, directory: str, model: str | None, key: str) -> Json:
         provider, _, name = (model or "").strip().partition("/")
         if not name:  # no model, or one without its provider

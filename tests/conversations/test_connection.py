@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from tests.support.databases import Writer, restore_sample
-from tests.support.opencode import PASSWORD, Home, OpenCode, program, script
-from tests.support.server import Server
+from tests.support.opencode import PASSWORD, Home, OpenCode, free_port, program, script, tool
+from tests.support.server import Server, run_command
 from tests.support.waiting import eventually
 from tests.support.workbench import Proxy, Workbench, environment_with_opencode, is_alive, managed
 from threadrail.demo.project import LONG_SESSION
@@ -103,4 +103,19 @@ def test_the_demo_prompts_its_own_opencode_and_leaves_the_users_database_alone(t
         bench.follow_up("ses_demo_1", "Please delegate")
         eventually(lambda: len(bench.messages("ses_demo_1", "All 40 totals are exact")) == 2, 60)
     assert home.database.read_bytes() == before
+    home.model.close()
+
+
+def test_what_doctor_prints_gives_a_1x_of_ones_own_the_tools(tmp_path):
+    home = Home(tmp_path, 1)
+    with OpenCode(home) as first:
+        first.create()
+    place, port = ("--db", home.database), free_port()
+    with Server(tmp_path, *place, "--opencode-url", f"127.0.0.1:{port}", OPENCODE_PASSWORD=PASSWORD) as server:
+        advice = run_command(tmp_path, "doctor", *place, "--data-dir", server.data).stdout
+        assert "but cannot send prompts" in advice
+        with OpenCode(home, port=port, OPENCODE_CONFIG_CONTENT=advice[advice.index("{") :]):
+            bench = Workbench(home, server)
+            session_id = bench.finished(script({"tools": [tool("search_history", query="aardvark")]}, text="Aardvark"))
+            assert bench.messages(session_id, '\\"source\\":\\"user\\"')
     home.model.close()

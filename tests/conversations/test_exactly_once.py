@@ -6,8 +6,14 @@ import threading
 import httpx2
 import pytest
 
+from tests.support.opencode import PASSWORD, script
+from tests.support.server import application
 from tests.support.waiting import eventually
 from tests.support.workbench import proxied
+from threadrail.conversations import service
+from threadrail.live.activity import Activity
+from threadrail.opencode import link
+from threadrail.opencode.api import client
 
 STEPS = {"create": re.compile(r"(/api)?/session$"), "prompt": re.compile(r".*/prompt(_async)?$")}
 
@@ -107,3 +113,58 @@ def test_a_disconnect_does_not_abort(bench):
     released.set()
     eventually(lambda: bench.model.turns(request["title"]))
     assert_once(bench, request)
+
+
+@pytest.fixture
+def impatient(bench, tmp_path, monkeypatch):
+    """A second Threadrail, in this process, whose waits are short."""
+    monkeypatch.setenv("OPENCODE_PASSWORD", PASSWORD)
+    bench.finished()
+    with application(bench.home.database, tmp_path, opencode_url=bench.proxy.url) as http:
+        eventually(lambda: http.get("/api/status").json()["agent"]["state"] == "connected")
+        yield http
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_silence_is_a_502_after_the_timeout(bench, impatient, monkeypatch, step):
+    request, released = unique(bench), threading.Event()
+    impatient.get("/api/models", params={"directory": request["directory"]})
+    once_at(bench, step, lambda forward: released.wait() and "drop")
+    with monkeypatch.context() as patch:
+        patch.setattr(service, f"{step.upper()}_SECONDS", 0.5)
+        failed = impatient.post("/api/conversations", json=request)
+    released.set()
+    assert (failed.status_code, failed.json()["phase"]) == (502, step)
+    assert impatient.post("/api/conversations", json=request).status_code == 201
+
+
+def test_a_failure_to_mark_the_session_is_logged_and_swallowed(bench, impatient, monkeypatch, caplog):
+    monkeypatch.setattr(Activity, "mark_prompted", lambda *_: 1 / 0)
+    assert impatient.post("/api/conversations", json=unique(bench)).status_code == 201
+    assert "could not be marked as prompted: ZeroDivisionError" in caplog.text
+
+
+def test_a_stalled_event_stream_is_replaced_and_the_state_read_again(bench, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENCODE_PASSWORD", PASSWORD)
+    monkeypatch.setattr(client, "STALL_SECONDS", 0.5)
+    monkeypatch.setattr(link, "READY_SECONDS", 0.1)
+    released = threading.Event()
+    session_id = bench.start(script({"tools": [bench.home.shell("rm -f junk")]}))
+    pending = bench.wait(session_id)["pending"]
+    bench.proxy.fault = lambda method, path, forward: path.endswith("/event") and released.wait() and "drop"
+    with application(bench.home.database, tmp_path, opencode_url=bench.proxy.url) as http:
+        assert http.post("/api/conversations", json=unique(bench)).status_code == 502
+        bench.proxy.fault = None
+        assert eventually(lambda: http.get("/api/inbox").json()["requests"]) == [pending]
+    released.set()
+    bench.post(f"/api/sessions/{session_id}/stop")
+
+
+def test_a_204_alone_does_not_count_as_accepted(bench, impatient, monkeypatch):
+    if bench.major == 2:  # it answers once the prompt is stored, under an ID of ours and not the client's
+        result = impatient.post("/api/conversations", json=unique(bench, messageID="msg_000")).json()
+        assert re.fullmatch("msg_[0-9a-f]{26}", result["storedMessageID"])
+        return
+    monkeypatch.setattr(service, "PROMPT_SECONDS", 0.5)
+    once_at(bench, "prompt", lambda forward: 204)
+    assert impatient.post("/api/conversations", json=unique(bench)).json()["ambiguous"] is True

@@ -1,11 +1,18 @@
+import asyncio
+import json
+from contextlib import aclosing
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from threadrail.live.hub import Hub
+from threadrail.live.streams import FLUSH_SECONDS, Streams
+from threadrail.opencode.api.agent import Delta
 from threadrail.render.markdown import render_afresh
 from threadrail.render.streaming import MAX_OPEN_CHARS, GrowingMarkdown
-from threadrail_web.core.drafts import Attached, Draft, quoted, word_at_caret
+from threadrail_web.core.drafts import DRAFT_FORMAT, Attached, Draft, quoted, word_at_caret
 
 
 def test_one_id_per_intent():
@@ -71,3 +78,26 @@ def test_the_open_block_of_a_stream_stays_small():
             assert len(growing.tail) < MAX_OPEN_CHARS + 300
         assert "".join([*growing.blocks, growing.tail]).count(line.strip()) >= 10_000
         assert all("<pre" in block for block in growing.blocks) is bool(opening)
+
+
+def test_a_draft_of_format_1_opens_whole():
+    stored = """{"text": "See @a.py", "attached": [["k1", "chart.png", "image/png", 3]],
+        "mentions": {"@a.py": {"type": "file"}},
+        "attempt": {"content": ["See @a.py", "k1"], "fields": {"messageID": "ui_1"}}}"""
+    draft = Draft.decode(json.loads(stored))
+    assert (DRAFT_FORMAT, draft.attached[0].name, len(draft.parts())) == ("draft.v1", "chart.png", 2)
+    assert draft.attempting({})[1] == {"messageID": "ui_1"}
+
+
+@pytest.mark.anyio
+async def test_a_slow_tab_gets_what_it_lacks_instead_of_a_queue():
+    hub = Hub()
+    streams, tab = Streams(hub), hub.join()
+    hub.watch(tab, "ses_a")
+    for number in range(40):
+        streams.apply(Delta("ses_a", "msg_a", "text:0", "text", f"Paragraph {number}\n\n" if number else ""))
+        await asyncio.sleep(FLUSH_SECONDS * (number % 4 == 3) * 2)
+    hub.broadcast("marker")
+    async with aclosing(tab.outgoing()) as outgoing:
+        letter, following = await anext(outgoing), await anext(outgoing)
+    assert ("".join([*letter["blocks"], letter["tail"]]).count("Paragraph"), following["type"]) == (39, "marker")

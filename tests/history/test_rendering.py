@@ -1,12 +1,16 @@
 """Whatever a row holds, its session opens, and its text stays text."""
 
+import itertools
 import json
 from html.parser import HTMLParser
+from urllib.parse import quote
 
 import pytest
 
-from tests.support.server import history, walk
-from threadrail.render.markdown import render_markdown
+from tests.support.server import Server, history, walk
+from tests.support.waiting import eventually
+from threadrail.render import budget
+from threadrail.render.markdown import render_afresh, render_markdown
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'><script>alert(1)</script>"
 
@@ -126,3 +130,47 @@ def test_markdown_as_models_write_it():
     assert 'type="checkbox"' in html
     assert '<td class="align-right">1</td>' in html
     assert '<span class="k">import</span> os' in html
+
+
+def test_script_stays_text_in_exports_reviews_and_snippets(writer, tmp_path):
+    writer.session(title=HOSTILE, directory=f"/{HOSTILE}")
+    prompt = writer.say("ses_a", HOSTILE, "user")
+    writer.say(
+        "ses_a", HOSTILE, tools=[("write", {"path": HOSTILE, "content": HOSTILE}, HOSTILE), (HOSTILE, {}, "alert")]
+    )
+    with Server(tmp_path, "--db", writer.path) as server:
+        http, artifact = server.http, {"kind": "<b onclick=x>", "value": HOSTILE, "label": HOSTILE}
+        report = {"title": HOSTILE, "status": "success", "summary": HOSTILE, "artifacts": [artifact]}
+        report_id = http.post("/api/sessions/ses_a/reports", json=report).json()["reportId"]
+        eventually(lambda: len(http.get("/api/search?q=alert").json()["hits"]) == 4)
+        paths = [f"/ui/s/ses_a/inspector/{tab}" for tab in ("prompts", "changes", "agents")]
+        paths += [
+            f"/ui/s/ses_a/m/{prompt}/changes",
+            f"/ui/reports/{report_id}",
+            "/api/sessions/ses_a/export?format=html",
+        ]
+        fragments = [http.get(path).text for path in (*paths, f"/ui/s/ses_a/edits?path={quote(HOSTILE)}")]
+        fragments += [http.get(path).json()["html"] for path in ("/ui/search?q=alert", f"/ui/s/ses_a/m/{prompt}/undo")]
+    for html in fragments:
+        assert "&lt;" in html
+        assert_inert(html)
+
+
+PATHOLOGICAL = {
+    "brackets": "[" * 90_000 + "](" * 50_000,
+    "emphasis": "*a _b " * 30_000,
+    "quotations": "> " * 90_000 + "end",
+    "table": "|a" * 30_000 + "\n" + "|-" * 30_000 + "\n" + "|\n" * 30_000,
+    "lexer": "```js\n" + ("/" + "[(\\" * 160 + "\n") * 80 + "```",
+    "links": "http://a" * 2400,
+}
+
+
+@pytest.mark.parametrize("text", PATHOLOGICAL.values(), ids=PATHOLOGICAL)
+def test_pathological_text_is_plain_once_its_time_is_up(text, monkeypatch):
+    assert len(render_afresh(text)) < 100 * len(text)
+    ticks = itertools.count()
+    monkeypatch.setattr(budget.time, "thread_time", lambda: next(ticks) * 10)
+    html = render_afresh(f"{text}\n\n" + "*more* text\n\n" * 20)
+    assert html.startswith('<p class="plain"')
+    assert next(ticks) < 5

@@ -42,7 +42,7 @@ class Exporter:
 
         yield b'{"info":%b,"messages":[\n' % msgspec.json.encode(self._store.native_info(session))
         for number, batch in enumerate(batches(self._store, session.id, encoded)):
-            yield b",\n" * (number > 0) + b",\n".join(batch)
+            yield b",\n".join([b"", *batch] if number else batch)
         yield b"\n]}\n"
 
     def _markdown(self, session: Session) -> Iterator[str]:
@@ -68,8 +68,7 @@ class Exporter:
         """What the page would fetch: a card's body, or an attachment as a URL."""
         if isinstance(part, Attachment):
             with suppress(Refusal):
-                kind = part.mime if part.is_picture else "application/octet-stream"
-                return f"data:{kind};base64,{base64.b64encode(self._store.content(part)).decode()}"
+                return f"data:{part.safe_mime};base64,{base64.b64encode(self._store.content(part)).decode()}"
             return ""
         # Colouring every file that was ever read would take most of the time.
         body: str = macros("bodies.html", uncoloured=True).body(

@@ -29,7 +29,7 @@ def live_route(hub: Hub, build: Callable[[], str]) -> WebSocketRoute:
         try:
             async with asyncio.TaskGroup() as group:  # a failure to speak ends the socket, and the tab connects again
                 speaking = group.create_task(speak(socket, tab))
-                with suppress(msgspec.DecodeError):
+                with suppress(msgspec.DecodeError, KeyError):  # the latter for a binary frame
                     async for text in socket.iter_text():
                         hub.watch(tab, msgspec.json.decode(text, type=Watch).session_id)
                 speaking.cancel()

@@ -146,12 +146,12 @@ def fragment_endpoints(
         part = read_part(address)
         if not isinstance(part, Attachment):
             raise Refusal("not_found", "That part is not an attachment.")
-        return download(store.content(part), part.name, part.mime)
+        return download([store.content(part)], part.name, part.safe_mime)
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/download")
     def whole_message(address: MessageAddress) -> Response:
         with store.open(address.session_id) as log:
             native = log.native(anchor(log, address.message_id))
-        return download(msgspec.json.encode(native), f"{address.message_id}.json", "application/json")
+        return download([msgspec.json.encode(native)], f"{address.message_id}.json", "application/json")
 
     return endpoints

@@ -45,6 +45,8 @@ class Client:
         """The decoded answer; None if it is not JSON, as for paths that a generation does not know."""
         headers = options.pop("headers", {}) | {"content-type": "application/json"}
         content = None if body is None else msgspec.json.encode(body)
+        if self._http.is_closed:  # the connection was lost while the caller was on its way here
+            raise UpstreamError(None)
         try:
             response = await self._http.request(method, path, content=content, headers=headers, **options)
         except httpx2.HTTPError:
