@@ -21,7 +21,9 @@ class Firefox:
     def __init__(self, socket):
         self._socket = socket
         self.send("session.new", capabilities={})
-        self.tab = self.send("browsingContext.getTree")["contexts"][0]["context"]
+        self.tab = self.send("browsingContext.create", type="tab")[
+            "context"
+        ]  # the first is still loading its start page
 
     def send(self, method, **parameters):
         self._socket.send(json.dumps({"id": 1, "method": method, "params": parameters}))

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+import sys
 import threading
 import time
 import webbrowser
@@ -21,6 +22,7 @@ DEFAULT_PORT = 4747
 PORTS_TRIED = 20
 SHUTDOWN_SECONDS = 3
 CONFIRM_SECONDS = 10
+SWITCH_SECONDS = 0.001  # so that a thread that renders for long holds up no other request
 MAX_SOCKET_MESSAGE_BYTES = 4096
 
 
@@ -75,6 +77,7 @@ class _Server(uvicorn.Server):
 
 def serve(app: Starlette, listener: socket.socket, started: Callable[[], None], may_stop: Callable[[], bool]) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    sys.setswitchinterval(SWITCH_SECONDS)
     config = uvicorn.Config(
         app,
         log_config=None,

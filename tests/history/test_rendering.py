@@ -168,7 +168,7 @@ PATHOLOGICAL = {
 
 @pytest.mark.parametrize("text", PATHOLOGICAL.values(), ids=PATHOLOGICAL)
 def test_pathological_text_is_plain_once_its_time_is_up(text, monkeypatch):
-    assert len(render_afresh(text)) < 100 * len(text)
+    assert len(text) / 2 < len(render_afresh(text)) < 100 * len(text)
     ticks = itertools.count()
     monkeypatch.setattr(budget.time, "thread_time", lambda: next(ticks) * 10)
     html = render_afresh(f"{text}\n\n" + "*more* text\n\n" * 20)

@@ -6,13 +6,14 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import AsyncMock, patch
 
 import httpx2
-from filelock import FileLock
 from starlette.testclient import TestClient
 
 from tests.support.waiting import eventually
 from threadrail.app import create_app
+from threadrail.index.keeper import IndexKeeper
 from threadrail.opencode.storage.store import Store
 from threadrail.settings import Folders, Settings
 
@@ -85,7 +86,7 @@ def application(database, folder, **settings):
     store = Store(database)
     app = create_app(Settings(database=database, folders=folders, token=TOKEN, **settings), store)
     client = TestClient(app, base_url="http://127.0.0.1:4747", headers=BEARER, follow_redirects=False)
-    with FileLock(folders.index_lock), client:  # the indexer waits, so no answer depends on how far it has come
+    with patch.object(IndexKeeper, "run", AsyncMock()), client:  # no indexer, so no answer depends on its progress
         yield client
     store.close()
 

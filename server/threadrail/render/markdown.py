@@ -18,6 +18,8 @@ from threadrail.render.budget import Budget, OverBudget
 
 MAX_MARKDOWN_CHARS = 200_000
 MAX_LINKIFIED_CHARS = 20_000  # the search for bare links is quadratic at worst, and cannot be stopped
+MAX_TABLE_CELLS = 20_000
+MAX_NESTING = 38
 CACHE_CHARS = 1_200_000
 
 _LIVE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -32,7 +34,7 @@ Environment = dict[str, Any]
 
 def render_afresh(text: str, *, highlight: bool = True, keep_breaks: bool = False) -> Markup:
     """Text past a bound of size or time is shown plain."""
-    if len(text) <= MAX_MARKDOWN_CHARS:
+    if len(text) <= MAX_MARKDOWN_CHARS and text.count("|") <= MAX_TABLE_CELLS:
         try:
             # Looking for bare links doubles the time of parsing, and none can lack these characters.
             linkify = "://" in text and len(text) <= MAX_LINKIFIED_CHARS
@@ -59,7 +61,9 @@ def _block_parser() -> MarkdownIt:
 @lru_cache(maxsize=64)
 def _parser(linkify: bool, breaks: bool, _thread: int) -> MarkdownIt:
     """One for each thread, since the link finder keeps state."""
-    parser = MarkdownIt("commonmark", {"html": False, "linkify": linkify, "breaks": breaks})
+    parser = MarkdownIt(
+        "commonmark", {"html": False, "linkify": linkify, "breaks": breaks, "maxNesting": MAX_NESTING + 3}
+    )
     parser.enable(["table", "strikethrough"]).use(tasklists_plugin)
     if linkify and parser.linkify:
         parser.enable("linkify")
@@ -81,6 +85,8 @@ def _parser(linkify: bool, breaks: bool, _thread: int) -> MarkdownIt:
 
 def _check_budget(state: Any, *_: object) -> bool:
     state.env["budget"].check()
+    if state.level > MAX_NESTING:  # the parser would drop what lies deeper
+        raise OverBudget
     return False
 
 

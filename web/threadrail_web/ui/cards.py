@@ -21,7 +21,9 @@ class Cards:
         )
         actions.on("show-all", lambda button: self.show_all(button.parentElement))
         actions.on("reload-card", lambda button: self.open(button.closest("details")))
-        for card in dom.find_all("details[open]", scroller.element):  # opened before Python started
+
+    def load_those_opened_early(self) -> None:
+        for card in dom.find_all("details[open]", self._scroller.element):
             self._load_if_open(card)
 
     async def open(self, card: dom.Element) -> None:

@@ -54,6 +54,7 @@ class Workspace:
         untouched = self.transcript.scroller.element.scrollTop == 0
         self.transcript.adopt(window)
         self._set_session(window.session)
+        self.cards.load_those_opened_early()
         self._track_reader(gesture=False)
         if wanted and wanted.saved and untouched:
             self._notices.dismiss()

@@ -23,8 +23,8 @@ class UpstreamError(Exception):
 
     @property
     def ambiguous(self) -> bool:
-        """Whether the request may have taken effect all the same."""
-        return self.status is None or self.status in (408, 429) or not 400 <= self.status < 500
+        """Whether the request may have taken effect all the same. 1.x answers 499 when its own work is interrupted."""
+        return self.status is None or self.status in (408, 429, 499) or not 400 <= self.status < 500
 
 
 def explain(error: UpstreamError) -> Refusal:
