@@ -168,3 +168,17 @@ def test_a_204_alone_does_not_count_as_accepted(bench, impatient, monkeypatch):
     monkeypatch.setattr(service, "PROMPT_SECONDS", 0.5)
     once_at(bench, "prompt", lambda forward: 204)
     assert impatient.post("/api/conversations", json=unique(bench)).json()["ambiguous"] is True
+
+
+def test_interrupted_services_are_started_again_in_1x(bench):
+    asked = []
+
+    def interrupted(method, path, forward):
+        asked.append(path)
+        return path == "/config/providers" and "/instance/dispose" not in asked and 499
+
+    bench.proxy.fault = interrupted
+    assert bench.get("/api/models", directory=str(bench.home.project))["models"]
+    bench.proxy.fault = None
+    assert ("/instance/dispose" in asked) == (bench.major == 1)
+    bench.finished()

@@ -75,7 +75,7 @@ def test_the_fingerprint_ignores_key_order_and_nulls_but_not_part_order():
 
 
 def test_the_ambiguity_rule():
-    assert [status for status in range(400, 500) if UpstreamError(status).ambiguous] == [408, 429]
+    assert [status for status in range(400, 500) if UpstreamError(status).ambiguous] == [408, 429, 499]
     assert all(UpstreamError(status).ambiguous for status in (None, 500, 503))
 
 

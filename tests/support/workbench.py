@@ -142,7 +142,7 @@ class _Relay(BaseHTTPRequestHandler):
             outcome = self.server.fault and self.server.fault(
                 *request, lambda: upstream.request(*request, content=body, headers=headers)
             )
-            if isinstance(outcome, int):
+            if outcome and isinstance(outcome, int):
                 self.send_error(outcome, "secret /path/on/the/server")
             if outcome:
                 return

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import AsyncGenerator, Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -16,6 +17,7 @@ from threadrail.permissions import Rule
 
 MARKER_KEY = "threadrailOperation"
 MAX_DIRECTORIES_ASKED = 12  # asking about a directory starts its services
+INTERRUPTED = 499
 RECENT_MS = 24 * 3600 * 1000
 
 
@@ -187,9 +189,17 @@ class AgentV1:
         await self._client.close()
 
     async def _in(self, directory: str, method: str, path: str, body: Json | None = None, **options: Any) -> Any:
-        return await self._client.call(
-            method, path, body, headers={"x-opencode-directory": quote(directory)}, **options
-        )
+        call = partial(self._client.call, headers={"x-opencode-directory": quote(directory)})
+        try:
+            return await call(method, path, body, **options)
+        except agent.UpstreamError as error:
+            # If a client dies while a directory's services start, they stay interrupted until they are disposed of.
+            if error.status != INTERRUPTED or await call("GET", "/session/status"):
+                raise
+            await call("POST", "/instance/dispose")
+            if method != "GET":
+                raise
+        return await call(method, path, body, **options)
 
     async def _on(
         self, session: Session, method: str, route: str = "", body: Json | None = None, **options: Any
