@@ -1,5 +1,7 @@
 """What needs real OpenCode: starting conversations, delegating, and streaming into the page."""
 
+import json
+import threading
 import time
 from contextlib import closing
 
@@ -37,7 +39,7 @@ def measure(folder, major, results):
                 place = "--db", home.database, "--data-dir", server.data
                 run_command(folder, "run", "Hello", "--directory", home.project, *place).check_returncode()
             with sync_playwright() as playwright:
-                _streaming(playwright, bench, parent, results)
+                _streaming(playwright, bench, opencode, parent, results)
 
 
 def _starts(bench, opencode, results):
@@ -83,7 +85,7 @@ async def _delegation(bench, client, results):
             await call(name, threadId=child)
 
 
-def _streaming(playwright, bench, session_id, results):
+def _streaming(playwright, bench, opencode, session_id, results):
     """Paragraph n begins with its number, and the model sends it at a known time."""
     count = 50_000 // len(PARAGRAPH)
     paragraphs = [f"part{number:03}x {PARAGRAPH}" for number in range(count)]
@@ -102,13 +104,31 @@ def _streaming(playwright, bench, session_id, results):
           const stream = document.querySelector('.prose[data-stream]'), wanted = `part${String(probe.parts.length).padStart(3, 0)}x`;
           if (stream && [...stream.children].slice(-7).some(block => block.textContent.includes(wanted))) probe.parts.push(Date.now());
           requestAnimationFrame(tick) }; tick() }""")
+        emitted = []
+        threading.Thread(target=_note_deltas, args=(opencode, count, emitted), daemon=True).start()
         bench.follow_up(session_id, "Write at length")
         page.wait_for_function("() => probe.parts.length")
         page.evaluate("point => probe.record(...point)", POINTER)
         assert bench.wait(session_id)["outcome"] == "succeeded"
         add_frames(results.add, "Streaming", page.evaluate("probe.stop()"))
         for number, shown in enumerate(page.evaluate("probe.parts")):
+            results.add("Streaming: from OpenCode’s event to the frame, ms", shown - emitted[number] * 1000)
             delta = (number * len(paragraphs[0]) + len("part000x") - 1) // CHUNK_CHARS + 1
             results.add(
                 "Streaming: from the model to the frame, ms", shown - (sent[-1] + delta / DELTAS_PER_SECOND) * 1000
             )
+
+
+def _note_deltas(opencode, count, emitted):
+    """When each paragraph's number leaves OpenCode, which gathers deltas for a while."""
+    text = ""
+    with opencode.http.sse("/api/event" if opencode.major == 2 else "/global/event") as events:
+        for event in events:
+            fields = json.loads(event.data or "{}")
+            text = text[-200:] + (fields.get("data") or fields.get("payload", {}).get("properties", {})).get(
+                "delta", ""
+            )
+            if f"part{len(emitted):03}x" in text:
+                emitted.append(time.time())
+            if len(emitted) == count:
+                return

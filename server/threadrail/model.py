@@ -44,7 +44,7 @@ class Branch(Struct, frozen=True):
     label: str
 
 
-class Session(Struct, frozen=True, kw_only=True):
+class Session(Struct, frozen=True, kw_only=True, gc=False):
     id: str
     stored_id: str  # differs from `id` for a branch
     tables: str  # where the messages are; only `opencode/` interprets it

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 CREATE_SECONDS = 30
 PROMPT_SECONDS = 45
-LOOK_SECONDS = 0.01
+LOOK_SECONDS = 0.003
 SETTLE_LOOK_SECONDS = 0.2
 
 logger = logging.getLogger(__name__)
