@@ -15,7 +15,7 @@ from bench.results import OURS, Results
 from e2e.conftest import BROWSERS
 
 KEPT = Path(__file__).parent.parent / ".tools" / "corpora"
-PARTS = ("server", "browser", "agent", "soak")
+PARTS = ("index", "server", "browser", "agent", "soak")
 
 
 @click.command()
@@ -28,19 +28,20 @@ PARTS = ("server", "browser", "agent", "soak")
 def main(parts, shape, db, runs, alone, agentsview):
     """Runs the named parts; by default, all but the ten-minute soak."""
     os.environ["PLAYWRIGHT_BROWSERS_PATH"] = str(BROWSERS)
-    parts, sizes = parts or PARTS[:3], SHAPES[shape].sizes
+    parts, sizes = parts or PARTS[:-1], SHAPES[shape].sizes
     with tempfile.TemporaryDirectory() as scratch:
 
         def folder(name):
             (path := Path(scratch, name)).mkdir(exist_ok=True)
             return path
 
-        database = (db or _corpus(shape)) if {"server", "browser"} & set(parts) else None
-        if "server" in parts:
+        database = (db or _corpus(shape)) if {"index", "server", "browser"} & set(parts) else None
+        if {"index", "server"} & set(parts):
             results = Results()
             serving.measure_index(database, folder(OURS), results)
             serving.measure_unindexed(database, folder("unindexed"), sizes, results)
-            serving.measure_routes(database, folder(OURS), sizes, results)
+            if "server" in parts:
+                serving.measure_routes(database, folder(OURS), sizes, results)
             results.print(f"Server: {shape}")
         if "browser" in parts:
             products = {OURS: Threadrail.serve} | (
@@ -52,7 +53,7 @@ def main(parts, shape, db, runs, alone, agentsview):
                 with serve(database, folder(name)) as product, sync_playwright() as playwright:
                     for size in sizes * runs:
                         browser.measure(playwright, product, size, next((n for n in sizes if n != size), None), results)
-                    if name == OURS:
+                    if name == OURS and shape == "reference":
                         browser.measure_endurance(playwright, product, sizes[-1], results)
             results.print(f"Browser: {shape}")
         for major in (2, 1) if "agent" in parts else ():

@@ -43,6 +43,16 @@ def tab_mb(page):
     return max(sizes)
 
 
+def heaps_mb(page):
+    """Python's, JavaScript's and the DOM's. The process also holds the answers that DevTools keeps for Playwright."""
+    page.wait_for_timeout(SETTLE_MS)
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("HeapProfiler.collectGarbage")
+    usage = devtools.send("Runtime.getHeapUsage")
+    sizes = usage["usedSize"], usage["embedderHeapUsedSize"], usage["backingStorageSize"]
+    return (sum(sizes) + page.evaluate("probe.memory.buffer.byteLength")) / 1e6
+
+
 def add_frames(add, name, frames):
     add(f"{name}: p95 frame, ms", p95([frame[0] for frame in frames]))
     add(f"{name}: longest frame, ms", max(frame[0] for frame in frames))
@@ -83,7 +93,8 @@ def measure_endurance(playwright, product, size, results):
         for jumps in (JUMPS, JUMPS * 2):
             for _ in range(JUMPS):
                 jump(page)
-            results.add(f"Tab after {jumps} jumps, MB", tab_mb(page), size)
+            results.add(f"Tab’s heaps after {jumps} jumps, MB", heaps_mb(page), size)
+            results.add(f"Tab’s process after {jumps} jumps, MB", tab_mb(page), size)
             results.add(f"Server and indexer after {jumps} jumps, MB", resident_mb(product.pid), size)
 
 

@@ -106,6 +106,7 @@ def _streaming(playwright, bench, opencode, session_id, results):
           requestAnimationFrame(tick) }; tick() }""")
         emitted = []
         threading.Thread(target=_note_deltas, args=(opencode, count, emitted), daemon=True).start()
+        page.wait_for_timeout(500)
         bench.follow_up(session_id, "Write at length")
         page.wait_for_function("() => probe.parts.length")
         page.evaluate("point => probe.record(...point)", POINTER)
@@ -125,10 +126,8 @@ def _note_deltas(opencode, count, emitted):
     with opencode.http.sse("/api/event" if opencode.major == 2 else "/global/event") as events:
         for event in events:
             fields = json.loads(event.data or "{}")
-            text = text[-200:] + (fields.get("data") or fields.get("payload", {}).get("properties", {})).get(
-                "delta", ""
-            )
-            if f"part{len(emitted):03}x" in text:
+            text = text[-20:] + (fields.get("data") or fields.get("payload", {}).get("properties", {})).get("delta", "")
+            while f"part{len(emitted):03}x" in text:
                 emitted.append(time.time())
             if len(emitted) == count:
                 return

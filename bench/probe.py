@@ -41,6 +41,12 @@ window.probe = {
   },
   stop() { const frames = this.frames; this.frames = null; return frames },
 };
+const instantiate = WebAssembly.instantiateStreaming;
+WebAssembly.instantiateStreaming = async (source, imports) => {
+  const made = await instantiate(source, imports);
+  probe.memory = imports?.env?.memory ?? made.instance.exports.memory;
+  return made;
+};
 for (const kind of ['pointerdown', 'input', 'pointermove']) addEventListener(kind, event => { if (kind !== 'pointermove' || probe.moves) probe.input = event.timeStamp }, true);
 """
 

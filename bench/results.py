@@ -51,5 +51,5 @@ def _cell(values, ours):
     if not values:
         return ""
     spread = f" (p95 {figure(p95(values))})" if len(values) >= 20 else ""
-    ratio = f" (**{median(values) / median(ours):.1f}×**)" if ours and median(ours) else ""
+    ratio = f" (**{median(values) / median(ours):.1f}×**)" if ours and median(ours) >= 1 else ""
     return figure(median(values)) + spread + ratio

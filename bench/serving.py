@@ -21,6 +21,13 @@ QUERIES = (
 )  # fmt: skip
 
 
+def warm(database):
+    """Into the system's file cache, so that the disk is not what is measured."""
+    with database.open("rb") as file:
+        while file.read(1 << 24):
+            pass
+
+
 def measure_index(database, folder, results):
     def index():
         command = [*COMMAND, "index", "--db", database, "--data-dir", folder / "data"]
@@ -31,6 +38,7 @@ def measure_index(database, folder, results):
         assert process.returncode == 0
         return peak
 
+    warm(database)
     started = time.perf_counter()
     results.add("`threadrail index` from nothing: peak memory, MB", index() / 1e6)
     results.add("`threadrail index` from nothing, s", time.perf_counter() - started)
@@ -45,6 +53,7 @@ def measure_unindexed(database, folder, sizes, results):
     (folder / "data").mkdir()
     with FileLock(folder / "data" / "index.lock"):  # keeps the indexer waiting
         for _ in range(3):
+            warm(database)
             with results.timing("Command to first page, no index"):
                 server = Server(folder, "--db", database)
                 server.http.get(f"/s/{session_id(sizes[0])}").raise_for_status()

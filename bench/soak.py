@@ -33,12 +33,14 @@ def run(folder):
         wait_for_index(server)
         page, _ = probe.visit(context, product.address(SIZES[0]), "true")
         probe.moment(page, "ready")
-        print("\n### Soak\n\n| Minute | Rounds | Server and indexer, MB | Tab, MB | DOM nodes |\n|--:|--:|--:|--:|--:|")
+        print(
+            "\n### Soak\n\n| Minute | Rounds | Server and indexer, MB | Tab’s heaps, MB | DOM nodes |\n|--:|--:|--:|--:|--:|"
+        )
         started, rounds = time.monotonic(), 0
         for minute in range(1, MINUTES + 1):
             while time.monotonic() < started + minute * 60:
                 _round(page, bench, talking, rounds := rounds + 1)
-            tab = browser.tab_mb(page)
+            tab = browser.heaps_mb(page)
             nodes = context.new_cdp_session(page).send("Memory.getDOMCounters")["nodes"]
             print(f"| {minute} | {rounds} | {resident_mb(product.pid):.0f} | {tab:.0f} | {nodes:,} |", flush=True)
 

@@ -87,3 +87,15 @@ def test_the_minimap_the_filters_the_contents_and_a_date(reader, demo):
     reader.button("By project").click()
     expect(page.locator("#viewer td").first).to_contain_text("ledgerline")
     assert page.locator("#viewer rect").count() >= 5
+
+
+def test_a_search_typed_before_python_starts_is_kept(visit, server):
+    reader = visit(server)
+    held = reader.hold("**/snapshot-*")
+    reader.page.goto(f"{server.url}/s/{LONG}", wait_until="commit")
+    reader.until(lambda: held)
+    reader.page.keyboard.press("Control+k")
+    reader.page.keyboard.type("refund")
+    held[0].continue_()
+    expect(reader.page.locator(".option.hit mark").first).to_contain_text(re.compile("refund", re.IGNORECASE))
+    expect(reader.page.get_by_test_id("search")).to_have_value("refund")

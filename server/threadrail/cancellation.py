@@ -8,6 +8,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+STEPS_BETWEEN_CHECKS = 20_000  # of SQLite's virtual machine
+
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 

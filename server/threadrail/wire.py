@@ -1,5 +1,6 @@
 """The base of the types that cross HTTP, and the limits that they share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -7,6 +8,12 @@ from msgspec import Meta, Struct
 Identifier = Annotated[str, Meta(min_length=1, max_length=256)]
 PathText = Annotated[str, Meta(min_length=1, max_length=4096)]
 QueryText = Annotated[str, Meta(max_length=2000)]
+
+
+def typed_path(text: str) -> str:
+    """A path as people paste it: with spaces or quotes around it, a tilde, a trailing slash."""
+    path = Path(text.strip().strip("\"'"))
+    return str(Path.home().joinpath(*path.parts[1:]) if path.parts[:1] == ("~",) else path)
 
 
 def _wire_name(field: str) -> str:

@@ -239,3 +239,9 @@ def test_a_mostly_dead_index_is_rebuilt(writer, tmp_path):
     writer.remove_session("ses_a")
     assert run_command(tmp_path, *arguments).returncode == 0
     assert b"unter2secret" not in (tmp_path / "data" / "index.db").read_bytes()
+
+
+def test_absurd_numbers_do_not_stop_the_indexer(writer, searcher):
+    key = writer.session(messages=2)[1]
+    writer.set_raw(key, '{"role": "assistant", "time": {"created": 1e300}, "tokens": {"input": 1e300}}')
+    assert searcher.catch_up().ids("role:assistant") == [key]

@@ -12,7 +12,7 @@ from msgspec import Meta
 from threadrail.conversations.results import invalid
 from threadrail.model import Attachment, ModelChoice
 from threadrail.opencode.api.agent import Delivery, Mention, NewSession, Prompt
-from threadrail.wire import Identifier, PathText, Wire
+from threadrail.wire import Identifier, PathText, Wire, typed_path
 
 MAX_BODY_BYTES = 50 << 20
 MAX_PARTS = 100
@@ -95,12 +95,6 @@ class FollowUpRequest(PromptRequest, kw_only=True):
         """A variant alone applies to the session's current model."""
         named = self.model and ModelChoice(self.model.provider_id, self.model.model_id)
         return self._prompt(named or (current if self.variant else None), self.delivery or "steer")
-
-
-def typed_path(text: str) -> str:
-    """A path as people paste it: with spaces or quotes around it, a tilde, a trailing slash."""
-    path = Path(text.strip().strip("\"'"))
-    return str(Path.home().joinpath(*path.parts[1:]) if path.parts[:1] == ("~",) else path)
 
 
 def is_folder(path: str) -> bool:

@@ -22,7 +22,7 @@ from threadrail.live.activity import Activity
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.state.journal import Operation
-from threadrail.wire import Done, Identifier, PathText, Wire
+from threadrail.wire import Done, Identifier, PathText, Wire, typed_path
 
 CLIENT_KEY = "client:{}"  # the journal also holds keys of our own
 
@@ -135,7 +135,7 @@ def run_endpoints(link: Link, activity: Activity, choices: Choices, runs: Runs) 
     @endpoints.get("/api/models")
     async def models(query: OfferQuery) -> Models:
         """The models and agents that can be chosen in a directory, the defaults first."""
-        directory = requests.typed_path(query.directory) if query.directory else str(Path.home())
+        directory = typed_path(query.directory) if query.directory else str(Path.home())
         if not requests.is_folder(directory):
             raise Refusal("invalid", "directory must be the absolute path of an existing folder")
         offer = await choices.offer(await link.ready(), directory)

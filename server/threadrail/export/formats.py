@@ -10,13 +10,13 @@ import msgspec
 from threadrail.errors import Refusal
 from threadrail.export.markdown import as_markdown, literal
 from threadrail.history.walk import batches
-from threadrail.index.documents import FindReport
 from threadrail.model import Attachment, Header, Message, Part, ReportNotice, Session
 from threadrail.opencode.storage.log import MessageLog
 from threadrail.opencode.storage.store import Store
 from threadrail.pages.assets import Assets
 from threadrail.render.formats import moment
 from threadrail.render.templating import macros, render
+from threadrail.reports.report import FindReport
 
 Format = Literal["md", "json", "html"]
 

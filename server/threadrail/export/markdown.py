@@ -2,11 +2,11 @@
 
 import re
 
-from threadrail.index.documents import FindReport
 from threadrail.model import Attachment, Message, Notice, Part, Reasoning, ReportNotice, Text, Tool
 from threadrail.render.cards import pretty_json, tool_line
 from threadrail.render.markdown import parse_blocks
 from threadrail.render.terminal import strip_terminal_codes
+from threadrail.reports.report import FindReport
 from threadrail_web.core.drafts import fenced
 
 

@@ -13,7 +13,7 @@ from threadrail.history.scope import SessionRequest, scoped
 from threadrail.history.windows import Target, native_messages, window_at
 from threadrail.model import Branch, Position, Session
 from threadrail.opencode.storage.store import Store
-from threadrail.wire import Identifier, PathText, QueryText, Wire
+from threadrail.wire import Identifier, PathText, QueryText, Wire, typed_path
 from threadrail_web.core import leaf
 
 
@@ -90,7 +90,7 @@ def history_endpoints(store: Store, catalog: Catalog, outlines: Outlines) -> End
         if query.cursor:
             updated, _, last_id = query.cursor.partition(":")
             sessions = sessions[bisect_right(sessions, (-int(updated), last_id), key=lambda s: (-s.updated, s.id)) :]
-        directory = query.directory and (query.directory.rstrip("/\\") or query.directory)
+        directory = query.directory and typed_path(query.directory)
         matching = [
             session
             for session in sessions

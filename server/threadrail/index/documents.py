@@ -1,19 +1,18 @@
 """What is searchable in a message, a title or a report."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from threadrail.index.tokens import BREAK, marked, tokens_of
-from threadrail.model import Attachment, FileChange, Message, Notice, Part, Position, ReportNotice, Session, Tool, Usage
+from threadrail.model import Attachment, FileChange, Message, Notice, Part, Position, ReportNotice, Session, Tool
 from threadrail.render.terminal import strip_terminal_codes
-from threadrail.reports.report import Report
+from threadrail.reports.report import FindReport, Report
 from threadrail_web.core.words import spread
 
 TITLE_KEY = "title"
+LARGEST_NUMBER = 1 << 48  # a row can hold one that SQLite cannot
 COMPARED_CHARS = 1000  # with the time and the length, enough to know a copy
-
-FindReport = Callable[[str], Report | None]
 
 
 class Document(NamedTuple):
@@ -25,7 +24,8 @@ class Document(NamedTuple):
     is_copy: bool
     tokens: str
     model: str | None = None
-    usage: Usage | None = None
+    cost: float | None = None
+    spent_tokens: int | None = None
     changes: tuple[FileChange, ...] = ()
 
 
@@ -42,14 +42,16 @@ def message_document(message: Message, session: Session, find_report: FindReport
     if changes:
         filters.append(marked("changed", tokens_of([changed_lines(change) for change in changes])))
     report_id = next((part.report_id for part in message.parts if isinstance(part, ReportNotice)), None)
+    usage = message.usage
     return Document(
         *message.header,
-        message.created,
+        max(0, min(message.created, LARGEST_NUMBER)),
         _content_id(report_id or f"{message.created} {len(tokens)} {tokens[:COMPARED_CHARS]}"),
         message.created < session.created,
         tokens + f" {BREAK} ".join(map(" ".join, filters)),
         str(message.model) if message.model else None,
-        message.usage,
+        usage.cost if usage else None,
+        max(0, min(usage.tokens, LARGEST_NUMBER)) if usage else None,
         changes,
     )
 

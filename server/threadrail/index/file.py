@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import apsw
 
-from threadrail.cancellation import Abandoned, is_abandoned
+from threadrail.cancellation import STEPS_BETWEEN_CHECKS, Abandoned, is_abandoned
 from threadrail.history.outline import RANGES_PER_READ, Range
 from threadrail.model import Position
 
 FORMAT = 2  # raise it when the tables or the tokens change; the file is then built again
 BUSY_TIMEOUT_MS = 2000
-STEPS_BETWEEN_CANCEL_CHECKS = 20_000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
 SCHEMA = """
@@ -70,7 +69,7 @@ class IndexFile:
         """One transaction. A file that cannot be used is an empty index; damage found inside ends the block."""
         try:
             with closing(self._connect()) as connection:
-                connection.set_progress_handler(is_abandoned, STEPS_BETWEEN_CANCEL_CHECKS)
+                connection.set_progress_handler(is_abandoned, STEPS_BETWEEN_CHECKS)
                 yield connection
         except apsw.InterruptError:
             raise Abandoned from None

@@ -30,7 +30,7 @@ class Known(NamedTuple):
 
 
 def docid_at(created: int) -> int:
-    return max(1, min(created // DOCID_MS, 1 << 50))
+    return max(1, created // DOCID_MS)
 
 
 class Writer:
@@ -147,9 +147,8 @@ class Writer:
         docid, texts, docs, edits = 0, [], [], []
         for session, document in sorted(self._documents, key=lambda item: item[1].created):
             docid = self._unused(max(docid + 1, docid_at(document.created)))
-            usage = document.usage
             texts.append((docid, document.tokens))
-            docs.append((docid, session, *document[:6], document.model, usage and usage.cost, usage and usage.tokens))
+            docs.append((docid, session, *document[:6], document.model, document.cost, document.spent_tokens))
             edits += [(docid, change.path, change.additions, change.deletions) for change in document.changes]
         self._connection.executemany("insert or replace into doc values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", docs)
         self._connection.executemany(

@@ -9,7 +9,7 @@ from threadrail.api import Endpoints
 from threadrail.conversations.choices import Choices
 from threadrail.conversations.outcomes import latest_outcome
 from threadrail.conversations.ownership import Ownership
-from threadrail.conversations.requests import is_folder, typed_path
+from threadrail.conversations.requests import is_folder
 from threadrail.history.catalog import Catalog
 from threadrail.live.activity import Activity
 from threadrail.model import ModelChoice, Queued, Session
@@ -17,7 +17,7 @@ from threadrail.opencode.discovery import resume_command
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.render.templating import render
-from threadrail.wire import Identifier, PathText, QueryText, SessionAddress, Wire
+from threadrail.wire import Identifier, PathText, QueryText, SessionAddress, Wire, typed_path
 from threadrail_web.core.words import fold
 
 MAX_SUGGESTIONS = 12

@@ -1,5 +1,6 @@
 """What a session reports."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -46,3 +47,6 @@ class Report(Struct, frozen=True):
     session_id: str
     origin: Origin
     content: Submission
+
+
+FindReport = Callable[[str], Report | None]

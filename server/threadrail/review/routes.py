@@ -9,7 +9,6 @@ from threadrail.api import Endpoints
 from threadrail.errors import Refusal
 from threadrail.export.markdown import as_markdown
 from threadrail.history.windows import anchor
-from threadrail.index.documents import FindReport
 from threadrail.index.totals import Totals
 from threadrail.model import Attachment
 from threadrail.opencode.discovery import can_restore_files
@@ -17,6 +16,7 @@ from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.render import formats
 from threadrail.render.templating import fragment, macros
+from threadrail.reports.report import FindReport
 from threadrail.reports.service import report_denied
 from threadrail.review.turns import by_file, changes_between, headline, turn_of
 from threadrail.wire import Identifier, MessageAddress, PathText, SessionAddress, Wire

@@ -7,9 +7,10 @@ import msgspec
 
 from threadrail.cancellation import stop_if_abandoned
 from threadrail.history.outline import Checkpoint, OutlineRequest, Outlines
-from threadrail.index.documents import Document, FindReport, message_document
+from threadrail.index.documents import Document, message_document
 from threadrail.index.file import IndexFile, docids_by_digest
 from threadrail.opencode.storage.store import Store
+from threadrail.reports.report import FindReport
 from threadrail.search.query import Query
 
 

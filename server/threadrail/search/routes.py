@@ -9,11 +9,11 @@ from starlette.responses import Response
 
 from threadrail.api import Endpoints
 from threadrail.history.windows import anchor
-from threadrail.index.documents import FindReport
 from threadrail.model import Session
 from threadrail.opencode.storage.store import Store
 from threadrail.render.formats import moment
 from threadrail.render.templating import render
+from threadrail.reports.report import FindReport
 from threadrail.reports.tools import AgentTool
 from threadrail.search.finder import Finder
 from threadrail.search.query import parse

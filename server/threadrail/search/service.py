@@ -8,16 +8,17 @@ from msgspec import Meta
 from threadrail.cancellation import stop_if_abandoned
 from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
-from threadrail.index.documents import TITLE_KEY, FindReport, report_texts, title_stamp
+from threadrail.index.documents import TITLE_KEY, report_texts, title_stamp
 from threadrail.index.file import IndexFile
 from threadrail.index.writer import docid_at
 from threadrail.model import Message, Reasoning, ReportNotice, Session, Tool
 from threadrail.opencode.storage.store import Store
+from threadrail.reports.report import FindReport
 from threadrail.search.candidates import Candidate, newest_matches
 from threadrail.search.finder import Finder
 from threadrail.search.query import Query, parse
 from threadrail.search.snippets import SNIPPET_CHARS, message_snippet, plain_snippet
-from threadrail.wire import Identifier, PathText, QueryText, Wire
+from threadrail.wire import Identifier, PathText, QueryText, Wire, typed_path
 from threadrail_web.core.words import fold
 
 RANKED_BATCH = 300  # relevance orders this many of the newest hits, then the next so many
@@ -119,7 +120,7 @@ class Search:
         if not (request.session_id or request.directory or query.places):
             return None
         named = [self._store.session(request.session_id)] if request.session_id else None
-        directory = request.directory and (request.directory.rstrip("/\\") or request.directory)
+        directory = request.directory and typed_path(request.directory)
         return [
             session.id
             for session in named or self._catalog.listing().by_id.values()
@@ -190,5 +191,5 @@ def _merged(
 
 def _is_in(session: Session, kind: str, name: str) -> bool:
     if kind == "project":
-        return any(fold(name.rstrip("/\\")) in fold(path) for path in (session.directory, session.project_root))
+        return any(fold(typed_path(name)) in fold(path) for path in (session.directory, session.project_root))
     return name == session.id or fold(name) in fold(session.title)

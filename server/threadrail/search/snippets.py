@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from threadrail.index.documents import FindReport, changed_lines, paths_of, texts_of
+from threadrail.index.documents import changed_lines, paths_of, texts_of
 from threadrail.model import Message, Tool
+from threadrail.reports.report import FindReport
 from threadrail.search.query import Query
 from threadrail_web.core.words import Phrase, locate
 

@@ -51,7 +51,12 @@ class Actions:
     def replay(self, event: dom.Event) -> None:
         """Handles a key or a click that came before Python had started."""
         if event.type == "keydown":
-            self._on_key(event)
+            field, plain = js.document.activeElement, not (event.ctrlKey or event.metaKey)
+            if plain and field.matches("input, textarea") and not event.target.matches("input, textarea"):
+                # An earlier key has opened this field, so the rest were meant as text.
+                js.document.execCommand("insertText", False, event.key if len(event.key) == 1 else "")
+            else:
+                self._on_key(event)
         elif element := event.target.closest("[data-action]"):
             self._on_click(element, event)
 

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from threadrail.cancellation import Abandoned, is_abandoned
+from threadrail.cancellation import STEPS_BETWEEN_CHECKS, Abandoned, is_abandoned
 from threadrail.errors import Refusal
 
 BUSY_TIMEOUT_MS = 2000
-STEPS_BETWEEN_CANCEL_CHECKS = 20_000
 MAX_IDLE_CONNECTIONS = 4
 CACHE_KIB = 500  # for each connection; the system's own cache is as fast, and shared
 
@@ -32,7 +31,7 @@ class Connection:
         self._schema_version = None
         self._sqlite = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)
         self._sqlite.set_busy_timeout(BUSY_TIMEOUT_MS)
-        self._sqlite.set_progress_handler(is_abandoned, STEPS_BETWEEN_CANCEL_CHECKS)
+        self._sqlite.set_progress_handler(is_abandoned, STEPS_BETWEEN_CHECKS)
 
     def rows(self, sql: str, parameters: Any = None) -> Iterator[Any]:
         return self._sqlite.execute(sql, parameters)
