@@ -176,6 +176,7 @@ def test_repeats_limits_and_stopping_a_family(bench):
     assert len(bench.post(f"/api/sessions/{parent}/stop", {"descendants": True})["stopped"]) == 11
     eventually(lambda: all(reports(bench, child) for child in children), 60)
     bench.finished()
+    assert bench.get(f"/ui/s/{parent}/panel")["busy"] is False
     assert not [request for request in bench.model.turns("[Report from") if "Head of the family" in json.dumps(request)]
 
 

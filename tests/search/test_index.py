@@ -194,7 +194,7 @@ def test_the_background_process_outlives_kills_and_damage(writer, tmp_path):
         assert found(server, '"message 2999"', sessionID="ses_a") == ["msg_a_2999"]
         os.kill(paused.pid, signal.SIGKILL)
         eventually(lambda: found(server, '"message 2999"'))
-        assert indexer_of(server).nice() == 19
+        assert indexer_of(server).nice() > 0
         added = writer.say("ses_a", "latecomer")
         assert eventually(lambda: found(server, "latecomer")) == [added]
         recalled = mcp_client.call(server, "ses_a", "search_history", query="message", limit=2)

@@ -176,11 +176,11 @@ class Conversations:
         except UpstreamError as error:
             _log("prompt", error)
             if error.ambiguous:
-                self._mark_prompted(operation)
+                self._mark_prompted(operation, order.prompt)
             else:
                 await self._record(operation, "rejected")
             raise PromptFailure(operation, error.ambiguous) from None
-        self._mark_prompted(operation)
+        self._mark_prompted(operation, order.prompt)
         return await self._admit(operation)
 
     async def _admit(self, operation: Operation) -> Operation:
@@ -192,9 +192,10 @@ class Conversations:
     async def _arrived(self, operation: Operation) -> bool:
         return await asyncio.to_thread(self._store.has_message, operation.session_id, operation.message_id)
 
-    def _mark_prompted(self, operation: Operation) -> None:
+    def _mark_prompted(self, operation: Operation, prompt: Prompt) -> None:
         try:
-            self._activity.mark_prompted(operation.session_id, operation.attempted_at)
+            if prompt.wakes:
+                self._activity.mark_prompted(operation.session_id, operation.attempted_at)
         except Exception as error:
             logger.warning("A session could not be marked as prompted: %s", type(error).__name__)
 

@@ -14,7 +14,10 @@ from threadrail.live.hub import Hub, Tab
 from threadrail.settings import Folders
 
 RESTART_SECONDS = 1
-LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
+# At the lowest priority a busy machine starves it, which suits a first build but not the news of a running session.
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 3)
+LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 15)
+LARGE_BACKLOG_DOCUMENTS = 50_000  # the process ends after such a one, and the next has the usual priority
 
 
 class IndexKeeper:
@@ -57,11 +60,12 @@ class IndexKeeper:
             start_new_session=True,  # out of reach of the terminal's Ctrl+C
         )
         try:
-            with suppress(psutil.Error):
-                psutil.Process(process.pid).nice(LOWEST_PRIORITY)
+            _lower(process.pid, LOW_PRIORITY)
             self._name_open_session()
             while process.stdout and await process.stdout.read(4096):
                 ready, done, total, _ = await asyncio.to_thread(self.progress)
+                if total - done > LARGE_BACKLOG_DOCUMENTS:
+                    _lower(process.pid, LOWEST_PRIORITY)
                 self._hub.set_state("index", ready=ready, done=done, total=total)
                 self._hub.broadcast("indexed")
             return await process.wait()
@@ -85,3 +89,8 @@ class IndexKeeper:
     def _name_open_session(self) -> None:
         if self._process and self._process.stdin and not self._process.stdin.is_closing():
             self._process.stdin.write(f"{self._open_session}\n".encode())
+
+
+def _lower(process_id: int, priority: int) -> None:
+    with suppress(psutil.Error):
+        psutil.Process(process_id).nice(priority)

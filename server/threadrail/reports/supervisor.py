@@ -150,7 +150,10 @@ class Supervisor:
         # Someone who has stopped a whole family does not want the news of that to start it again.
         parent = self._outcome(spawn.parent_id)
         all_stopped = (
-            outcome.stopped and parent is not None and parent.stopped and not self._activity.is_busy(spawn.parent_id)
+            outcome.ending == "interrupted"
+            and parent is not None
+            and parent.stopped
+            and not self._activity.is_busy(spawn.parent_id)
         )
         self._reports.file(child_id, spawn.parent_id, content, "system", wakes=not all_stopped)
 

@@ -23,7 +23,8 @@ class Live:
         self._watched: str | None = None
         self._online = self._was_lost = False
         self._heard_at = 0.0
-        self._proxies = {kind: create_proxy(getattr(self, f"_on_{kind}")) for kind in ("open", "message", "close")}
+        handlers = {"open": self._on_open, "message": self._on_message, "close": self._on_close}
+        self._proxies = {kind: create_proxy(handler) for kind, handler in handlers.items()}
         self._reconnect = dom.Delayed(RECONNECT_SECONDS, self.connect)
         self._watchdog = dom.Delayed(SILENCE_SECONDS / 5, self._check_silence)
         dom.listen(js.document, "visibilitychange", lambda _: self._check_silence())
