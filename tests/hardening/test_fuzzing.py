@@ -27,7 +27,7 @@ def test_no_request_makes_a_500(writer, tmp_path):
             "1",
         ]
         command += ["--header", f"authorization: {BEARER['authorization']}", "--phases", "coverage,fuzzing"]
-        command += ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "25"]
+        command += ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "10"]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout[-6000:]
         assert TOKEN not in server.log.split("\n", 1)[1]

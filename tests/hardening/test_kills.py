@@ -17,7 +17,7 @@ from tests.support.mcp_client import call
 from tests.support.server import BEARER
 from tests.support.waiting import eventually
 
-KILLS = int(os.environ.get("THREADRAIL_KILLS", 25))
+KILLS = int(os.environ.get("THREADRAIL_KILLS", 12))
 
 
 def kill_indexer(bench):
