@@ -91,7 +91,9 @@ def _streaming(playwright, bench, opencode, session_id, results):
     paragraphs = [f"part{number:03}x {PARAGRAPH}" for number in range(count)]
     sent = []
 
-    def answer(*_):
+    def answer(prompt, since):
+        if "Write at length" not in prompt:  # a late report wakes another session
+            return {"text": "Noted."}
         sent.append(time.time())
         return {"text": "".join(paragraphs), "delay": 1 / DELTAS_PER_SECOND}
 
@@ -105,7 +107,7 @@ def _streaming(playwright, bench, opencode, session_id, results):
           if (stream && [...stream.children].slice(-7).some(block => block.textContent.includes(wanted))) probe.parts.push(Date.now());
           requestAnimationFrame(tick) }; tick() }""")
         emitted = []
-        threading.Thread(target=_note_deltas, args=(opencode, count, emitted), daemon=True).start()
+        threading.Thread(target=_note_deltas, args=(opencode, session_id, count, emitted), daemon=True).start()
         page.wait_for_timeout(500)
         bench.follow_up(session_id, "Write at length")
         page.wait_for_function("() => probe.parts.length")
@@ -120,12 +122,12 @@ def _streaming(playwright, bench, opencode, session_id, results):
             )
 
 
-def _note_deltas(opencode, count, emitted):
+def _note_deltas(opencode, session_id, count, emitted):
     """When each paragraph's number leaves OpenCode, which gathers deltas for a while."""
     text = ""
     with opencode.http.sse("/api/event" if opencode.major == 2 else "/global/event") as events:
         for event in events:
-            fields = json.loads(event.data or "{}")
+            fields = json.loads(event.data) if session_id in event.data else {}
             text = text[-20:] + (fields.get("data") or fields.get("payload", {}).get("properties", {})).get("delta", "")
             while f"part{len(emitted):03}x" in text:
                 emitted.append(time.time())
