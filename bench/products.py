@@ -43,7 +43,13 @@ class Threadrail:
             yield cls(server)
 
     def sign_in(self, context):
-        context.request.get(f"{self.url}/?token={TOKEN}", max_redirects=0)
+        """Leaves the key in the browser's storage, and none of Threadrail's files in its cache."""
+        page = context.new_page()
+        page.route("**/static/**", lambda route: route.abort())
+        page.goto(f"{self.url}/?token={TOKEN}")
+        page.wait_for_selector("#app", state="attached")
+        page.unroute_all()
+        page.goto("about:blank")
 
     def address(self, size):
         return f"{self.url}/s/{session_id(size)}"

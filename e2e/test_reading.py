@@ -12,8 +12,9 @@ from threadrail.pages.assets import SOURCES
 
 
 def test_the_first_screen_is_readable_without_python(browser, server):
-    with browser.new_context(java_script_enabled=False) as context:
+    with browser.new_context() as context:
         page = context.new_page()
+        page.route("**/static/boot.js", lambda route: route.abort())
         page.goto(f"{server.url}/?token={TOKEN}")
         page.locator(f"[data-session-id={LONG}]").click()
         expect(page.get_by_text("One thing is left")).to_be_in_viewport()

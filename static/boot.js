@@ -1,16 +1,8 @@
 // Starts Python. The page is readable, and its links work, before this has finished.
-const { boot } = JSON.parse(document.getElementById("state").textContent);
+const boot = JSON.parse(document.getElementById("boot").textContent);
 
-// Signing in hands the page's key over in a cookie. Other ports see cookies, so it moves to storage at once.
-const handed = document.cookie.match(/(?:^|; )threadrail_key=(\w+)/);
-if (handed) {
-  try {
-    localStorage.setItem("threadrail.key", JSON.stringify(handed[1]));
-  } catch {
-    document.documentElement.dataset.key = handed[1];
-  }
-  document.cookie = "threadrail_key=; max-age=0; path=/";
-}
+// The shell is still fetching the page while Python loads. A page that came whole has no such promise.
+const pageShown = window.pageShown ?? Promise.resolve(true);
 
 const earlyInput = [];
 const listening = new AbortController();
@@ -49,11 +41,18 @@ async function fromSnapshot() {
   return pyodide;
 }
 
+const loading = boot.snapshot ? fromSnapshot().catch(fromSources) : fromSources();
+loading.catch(() => {}); // reported below, once there is a page to say it on
+
 try {
-  const pyodide = await (boot.snapshot ? fromSnapshot().catch(fromSources) : fromSources());
-  listening.abort();
-  pyodide.pyimport("threadrail_web.main").main(earlyInput);
+  if (await pageShown) {
+    const pyodide = await loading;
+    listening.abort();
+    pyodide.pyimport("threadrail_web.main").main(earlyInput);
+  }
 } catch (error) {
   document.getElementById("boot-failed").hidden = false;
   throw error;
+} finally {
+  listening.abort();
 }

@@ -36,6 +36,7 @@ from threadrail.pages.assets import Assets
 from threadrail.pages.controls import control_endpoints
 from threadrail.pages.fragments import fragment_endpoints
 from threadrail.pages.routes import page_endpoints
+from threadrail.pages.shell import shell_page
 from threadrail.render.templating import warm_up
 from threadrail.reports.courier import Courier
 from threadrail.reports.routes import report_endpoints
@@ -52,7 +53,7 @@ from threadrail.review.worktree_routes import worktree_endpoints
 from threadrail.search.finder import Finder
 from threadrail.search.routes import search_endpoints, search_tool
 from threadrail.search.service import Search
-from threadrail.security import AccessControl, Credentials
+from threadrail.security import AccessControl
 from threadrail.settings import Settings
 from threadrail.state.database import StateDatabase
 from threadrail.state.journal import Journal
@@ -65,7 +66,7 @@ async def _decline() -> bool:
 
 def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Awaitable[bool]] = _decline) -> Starlette:
     """`app.state.runs_at_stake()` counts the runs that stopping the server would end."""
-    credentials, assets, hub = Credentials(settings.token), Assets(), Hub()
+    credentials, assets, hub = settings.credentials, Assets(), Hub()
     state = StateDatabase(settings.folders.state)
     journal, spawns, report_store = Journal(state), SpawnStore(state), ReportStore(state)
 
@@ -78,7 +79,7 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
     search = Search(store, catalog, index, finder, report_store.find, keeper.is_ready)
     totals = Totals(index)
 
-    tool_server = ToolServer(f"{settings.origin}/mcp", credentials.agent_token)
+    tool_server = ToolServer(f"{credentials.origin}/mcp", credentials.agent_token)
     source = choose_source(settings, store, tool_server, may_migrate)
     link = Link(source, store, read_only=settings.read_only)
     activity, streams, choices = Activity(catalog, state, hub), Streams(hub), Choices()
@@ -115,7 +116,10 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
         ]
     )
     status = status_endpoints(
-        features, lambda: IndexStatus(*keeper.progress()[:3]), lambda: AgentStatus(link.state, link.problem)
+        features,
+        credentials,
+        lambda: IndexStatus(*keeper.progress()[:3]),
+        lambda: AgentStatus(link.state, link.problem),
     )
     endpoints = [*status, *features]
 
@@ -132,6 +136,7 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
     access = Middleware(
         AccessControl,
         credentials=credentials,
+        shell=shell_page(assets, credentials.cookie_name),
         host=settings.host,
         public_url=settings.public_url,
         read_only=settings.read_only,

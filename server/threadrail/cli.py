@@ -82,10 +82,10 @@ class Commands(click.Group):
 def main(**options: Any) -> None:
     """Open, search and continue OpenCode sessions in the browser."""
     if click.get_current_context().invoked_subcommand is None:
-        from threadrail.launch import launch
+        from threadrail.launch import Options, launch
 
         workplace = choose_workplace(options)
-        launch(workplace, **{name: value for name, value in options.items() if name not in WORKPLACE_OPTIONS})
+        launch(workplace, Options(**{name: value for name, value in options.items() if name not in WORKPLACE_OPTIONS}))
 
 
 @main.command()
@@ -105,15 +105,23 @@ def run(
     4 if it was stopped, and 5 if the outcome is unknown.
     """
     from threadrail.remote import Exit, Remote, run_prompt
+    from threadrail.state.running import find_running
 
     note = partial(click.echo, err=True)
-    address = choose_workplace(options).folders.address
-    if not address.exists():
+    workplace = choose_workplace(options)
+    server = find_running(workplace.folders)
+    if server is None:
         note("Error: Threadrail is not running for this database. Start it with the same --db, --data-dir or --demo.")
         raise SystemExit(Exit.UNSETTLED)
+    try:
+        if workplace.named:
+            server.require_database(workplace.database)
+    except Refusal as refusal:
+        note(f"Error: {refusal.message}")
+        raise SystemExit(Exit.INVALID) from None
     text = sys.stdin.read() if prompt == "-" else prompt
     folder = str(Path(directory).expanduser().resolve())
-    code, result, answer = run_prompt(Remote(address.read_text()), text, folder, model, key, wait=wait, note=note)
+    code, result, answer = run_prompt(Remote(server), text, folder, model, key, wait=wait, note=note)
     if as_json or answer:
         click.echo(json.dumps(result) if as_json else answer)
     raise SystemExit(code)

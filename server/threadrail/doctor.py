@@ -13,6 +13,7 @@ from threadrail.opencode import discovery
 from threadrail.opencode.api.plugin import PLUGIN_FILE
 from threadrail.pages.assets import Assets
 from threadrail.render.formats import counted
+from threadrail.state.running import find_running
 from threadrail.workplace import Workplace
 
 ANSWER_SECONDS = 5
@@ -54,10 +55,11 @@ def _database(workplace: Workplace) -> Iterator[Finding]:
 
 def _server(workplace: Workplace) -> Iterator[Finding]:
     folders, status = workplace.folders, None
-    if folders.address.exists():
+    server = find_running(folders)
+    if server:
         from threadrail.remote import Remote
 
-        with suppress(Refusal), closing(Remote(folders.address.read_text())) as remote:
+        with suppress(Refusal), closing(Remote(server)) as remote:
             status = remote.call("GET", "/api/status", timeout=ANSWER_SECONDS)
     if status is None:
         yield Finding("note", "Threadrail is not running for this database.")

@@ -4,76 +4,164 @@ import asyncio
 import os
 import sys
 import threading
+import time
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import dataclass
 
 import click
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from threadrail import serving
-from threadrail.app import create_app
-from threadrail.settings import Settings, write_private
+from threadrail.domain.credentials import Credentials
+from threadrail.errors import Refusal
+from threadrail.opencode.storage.store import Store
+from threadrail.settings import Folders, Settings
+from threadrail.state.running import RunningServer, find_running, recorded
 from threadrail.workplace import Workplace
 
 MIGRATION_QUESTION = "OpenCode 2.x will add its tables to this 1.x database and copy its sessions. Start it?"
+OTHER_LAUNCH_SECONDS = 15  # how long another launch may take to start, or to stop
+LOCK_POLL_SECONDS = 0.1
+BROWSER_SECONDS = 5
 
 
-def launch(
-    workplace: Workplace,
-    *,
-    host: str,
-    port: int | None,
-    public_url: str | None,
-    opencode_url: str | None,
-    no_browser: bool,
-    read_only: bool,
-) -> None:
-    def announce(lead: str, url: str) -> None:
-        click.echo(f"{lead} {url}")
-        if not no_browser:
-            serving.open_browser(url)
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    host: str
+    port: int | None
+    public_url: str | None
+    opencode_url: str | None
+    no_browser: bool
+    read_only: bool
 
+
+def launch(workplace: Workplace, options: Options) -> None:
+    # No program that we start, such as a browser or a git hook, is to inherit the token.
+    given_token = os.environ.pop("THREADRAIL_TOKEN", "").strip()
     folders, store = workplace.folders, workplace.open()
     folders.create()
-    lock = FileLock(folders.lock, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        announce("Threadrail is already running at", folders.address.read_text())
+    lock = FileLock(folders.lock)
+    running = _lock_or_find_running(lock, folders)
+    if running:
+        _refer_to(running, workplace, options)
         return
-    token = os.environ.get("THREADRAIL_TOKEN") or folders.token()
-    listener = serving.listen(host, port)
+    try:
+        _serve(workplace, store, options, given_token or folders.token())
+    finally:
+        lock.release()
+
+
+def _lock_or_find_running(lock: BaseFileLock, folders: Folders) -> RunningServer | None:
+    """Takes the lock and gives None, or gives the server that holds it, once that has answered."""
+    deadline = time.monotonic() + OTHER_LAUNCH_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(Timeout):
+            lock.acquire(timeout=LOCK_POLL_SECONDS)
+            return None
+        running = find_running(folders)
+        if running and _answers(running):
+            return running
+    raise Refusal("conflict", f"Another Threadrail is using {folders.data}, but does not answer. Stop it first.")
+
+
+def _answers(server: RunningServer) -> bool:
+    from threadrail.remote import Remote
+
+    with suppress(Refusal), closing(Remote(server)) as remote:
+        remote.verify()
+        return True
+    return False
+
+
+def _refer_to(running: RunningServer, workplace: Workplace, options: Options) -> None:
+    """Gives the running server's link, unless that server would do something else than was asked for."""
+    running.require_database(workplace.database)
+    already = f"Threadrail is already running at {running.origin}"
+    if options.read_only and not running.read_only:
+        raise Refusal("conflict", f"{already}, without --read-only. Stop it first.")
+    if options.opencode_url and options.opencode_url != running.opencode_url:
+        raise Refusal("conflict", f"{already}, without this --opencode-url. Stop it first.")
+    _announce("Threadrail is already running at", running)
+    if running.read_only and not options.read_only:
+        click.echo("It was started with --read-only.", err=True)
+    for name, asked, actual in (
+        ("--host", options.host, running.host),
+        ("--port", options.port, running.port),
+        ("--public-url", options.public_url, running.public_url),
+    ):
+        if asked and asked != actual:
+            click.echo(f"Its {name} is {actual or 'not set'}. To change that, stop it first.", err=True)
+    if not options.no_browser:
+        _open_browser(running).join(BROWSER_SECONDS)
+
+
+def _serve(workplace: Workplace, store: Store, options: Options, token: str) -> None:
+    from threadrail.app import create_app
+
+    listener = serving.listen(options.host, options.port)
+    credentials = Credentials(token, serving.local_origin(listener))
     settings = Settings(
         database=workplace.database,
-        folders=folders,
-        token=token,
-        host=host,
-        origin=serving.local_origin(listener),
-        public_url=public_url,
-        opencode_url=opencode_url,
-        read_only=read_only,
+        folders=workplace.folders,
+        credentials=credentials,
+        host=options.host,
+        public_url=options.public_url,
+        opencode_url=options.opencode_url,
+        read_only=options.read_only,
         demo_home=workplace.demo_home,
         discovered=workplace.discovered,
     )
-    url = serving.sign_in_url(settings.origin, token)
-    write_private(folders.address, url)
+    server = RunningServer(
+        origin=credentials.origin,
+        token=token,
+        launch_id=credentials.launch_id,
+        database=str(workplace.database.resolve()),
+        read_only=options.read_only,
+        host=options.host,
+        port=listener.getsockname()[1],
+        public_url=options.public_url,
+        opencode_url=options.opencode_url,
+    )
     app = create_app(settings, store, _Question(MIGRATION_QUESTION).answer)
 
     def started() -> None:
-        announce("Threadrail (demo) is at" if workplace.demo_home else "Threadrail is at", url)
-        if public_url:
-            _show_code(serving.sign_in_url(public_url, token))
+        _announce("Threadrail (demo) is at" if workplace.demo_home else "Threadrail is at", server)
+        if not options.no_browser:
+            _open_browser(server)
 
     def may_stop() -> bool:
         if runs := app.state.runs_at_stake():
             click.echo(f"\n{runs} run(s) would end with Threadrail’s OpenCode. Press Ctrl+C again to stop anyway.")
         return not runs
 
-    with lock, suppress(KeyboardInterrupt):
+    with recorded(workplace.folders, server), suppress(KeyboardInterrupt):
         serving.serve(app, listener, started, may_stop)
 
 
-def _show_code(url: str) -> None:
+def _announce(lead: str, server: RunningServer) -> None:
+    if _output_is_journal():
+        click.echo(f"{lead} {server.origin}/")
+        click.echo("For the link that signs a browser in, run threadrail again in a terminal.")
+    else:
+        click.echo(f"{lead} {serving.sign_in_url(server.origin, server.token)}")
+        if server.public_url:
+            _show_qr_code(serving.sign_in_url(server.public_url, server.token))
+
+
+def _open_browser(server: RunningServer) -> threading.Thread:
+    return serving.open_browser(f"{server.origin}/?code={server.credentials.new_code()}")
+
+
+def _output_is_journal() -> bool:
+    """systemd names its journal's stream in a variable, which a program with other output can have inherited."""
+    with suppress(OSError, ValueError):
+        output = os.fstat(sys.stdout.fileno())
+        return os.environ.get("JOURNAL_STREAM") == f"{output.st_dev}:{output.st_ino}"
+    return False
+
+
+def _show_qr_code(url: str) -> None:
     import segno
 
     click.echo(f"From another device: {url}")

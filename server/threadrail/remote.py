@@ -4,17 +4,19 @@ import secrets
 from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 import httpx2
 
 from threadrail.errors import Refusal
 from threadrail.render.formats import segment
+from threadrail.state.running import RunningServer
+from threadrail_web.core import keys
 
 Json = dict[str, Any]
 
 WAIT_SECONDS = 60
 ANSWER_SECONDS = 120
+PROOF_SECONDS = 15
 
 
 class Exit(IntEnum):
@@ -27,17 +29,33 @@ class Exit(IntEnum):
 
 
 class Remote:
-    def __init__(self, sign_in_url: str) -> None:
-        address = urlsplit(sign_in_url)
-        self.origin = f"{address.scheme}://{address.netloc}"
-        headers = {"authorization": f"Bearer {parse_qs(address.query)['token'][0]}"}
-        self._http = httpx2.Client(base_url=self.origin, headers=headers, timeout=ANSWER_SECONDS, trust_env=False)
+    """Talks to the running server, once that has proved to be ours, with a key that ends with its launch."""
+
+    def __init__(self, server: RunningServer) -> None:
+        self.origin = server.origin
+        self._credentials = server.credentials
+        self._http = httpx2.Client(base_url=self.origin, timeout=ANSWER_SECONDS, trust_env=False)
+
+    def verify(self) -> None:
+        challenge = secrets.token_hex(16)
+        try:
+            answer = self._http.get(keys.LAUNCH_PATH, params={"challenge": challenge}, timeout=PROOF_SECONDS)
+        except httpx2.HTTPError:
+            raise Refusal("unavailable", "Threadrail’s server does not answer.") from None
+        key = self._credentials.launch_key
+        if keys.proven_key(self._credentials.page_key, self.origin, challenge, answer.text) != key:
+            raise Refusal("unavailable", f"Another program answers at {self.origin}, so nothing was sent.")
+        self._http.headers[keys.KEY_HEADER] = key
 
     def call(self, method: str, path: str, **options: Any) -> Json:
+        if keys.KEY_HEADER not in self._http.headers:
+            self.verify()
         try:
             answer: Json = self._http.request(method, path, **options).json()
         except (httpx2.HTTPError, ValueError):
             raise Refusal("unavailable", "Threadrail’s server does not answer.") from None
+        if answer.get("reason") == "unauthorized":
+            raise Refusal("unavailable", "Threadrail’s server was restarted.")
         if answer.get("status") == "blocked":
             raise Refusal(answer["reason"], answer["message"])
         return answer

@@ -52,8 +52,11 @@ def sign_in_url(origin: str, token: str) -> str:
     return f"{origin.rstrip('/')}/?token={quote(token, safe='')}"
 
 
-def open_browser(url: str) -> None:
-    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+def open_browser(url: str) -> threading.Thread:
+    """Some browsers do not return until they are closed, so this does not wait."""
+    opening = threading.Thread(target=webbrowser.open, args=[url], daemon=True)
+    opening.start()
+    return opening
 
 
 class _Server(uvicorn.Server):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from threadrail.domain.credentials import Credentials
+
 APP_NAME = "threadrail"
 DEMO_FOLDER = "ledgerline"
 
@@ -53,14 +55,13 @@ class Folders:
         return self.data / "server.lock"
 
     @property
-    def address(self) -> Path:
-        """Holds the running server's URL, with its token."""
-        return self.data / "server.url"
+    def server_record(self) -> Path:
+        return self.data / "server.json"
 
     def token(self) -> str:
         """Made once and kept, so that a browser stays signed in."""
         path = self.data / "token"
-        if not path.exists():
+        if not path.exists() or not path.read_text().strip():
             write_private(path, secrets.token_urlsafe(32))
         return path.read_text().strip()
 
@@ -77,11 +78,10 @@ def write_private(path: Path, text: str) -> None:
 class Settings:
     database: Path
     folders: Folders
-    token: str
+    credentials: Credentials
     host: str = "127.0.0.1"
     public_url: str | None = None
     read_only: bool = False
-    origin: str = "http://127.0.0.1"  # where this machine reaches the server
     opencode_url: str | None = None
     demo_home: Path | None = None
     discovered: bool = False  # the database is OpenCode's own, found by its rules

@@ -6,8 +6,10 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 from threadrail.api import Endpoints
+from threadrail.domain.credentials import Credentials
 from threadrail.openapi import describe
-from threadrail.wire import Wire
+from threadrail.wire import Identifier, Wire
+from threadrail_web.core import keys
 
 
 class Health(Wire):
@@ -31,13 +33,22 @@ class Status(Wire):
     agent: AgentStatus
 
 
+class Challenge(Wire):
+    challenge: Identifier
+
+
+class Launch(Wire):
+    id: str
+    proof: str
+
+
 @cache
 def own_version() -> str:
     return version("threadrail")
 
 
 def status_endpoints(
-    others: Endpoints, index: Callable[[], IndexStatus], agent: Callable[[], AgentStatus]
+    others: Endpoints, credentials: Credentials, index: Callable[[], IndexStatus], agent: Callable[[], AgentStatus]
 ) -> Endpoints:
     endpoints = Endpoints()
 
@@ -45,6 +56,11 @@ def status_endpoints(
     async def health() -> Health:
         """Answers without a token."""
         return Health("ok")
+
+    @endpoints.get(keys.LAUNCH_PATH)
+    async def launch(request: Challenge) -> Launch:
+        """Shows a page or a command, before it sends anything, that this is its server."""
+        return Launch(credentials.launch_id, keys.proof(credentials.launch_key, request.challenge))
 
     @endpoints.get("/api/status")
     def status() -> Status:

@@ -32,6 +32,11 @@ class Workplace:
         database = discovery.database_candidates({"HOME": str(home)})[0]
         return cls(database, Folders.of(database, data_dir), demo_home=home)
 
+    @property
+    def named(self) -> bool:
+        """Whether the user has named the database with --db."""
+        return not self.discovered and self.demo_home is None
+
     def open(self) -> Store:
         """Fails at once, with the cause, if the file cannot be read."""
         if self.demo_home and not self.database.exists():

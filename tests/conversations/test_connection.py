@@ -1,5 +1,6 @@
 """Finding, starting, adopting and stopping OpenCode."""
 
+import json
 import signal
 from contextlib import closing
 
@@ -118,4 +119,25 @@ def test_what_doctor_prints_gives_a_1x_of_ones_own_the_tools(tmp_path):
             bench = Workbench(home, server)
             session_id = bench.finished(script({"tools": [tool("search_history", query="aardvark")]}, text="Aardvark"))
             assert bench.messages(session_id, '\\"source\\":\\"user\\"')
+    home.model.close()
+
+
+def test_the_agents_token_ends_with_a_launch_and_a_1x_of_ones_own_keeps_the_tools(tmp_path):
+    def search(word):
+        session_id = opencode.create()
+        opencode.converse(session_id, script({"tools": [tool("search_history", query=word)]}, text=word))
+        parts = [part for message in opencode.messages(session_id) for part in message["parts"]]
+        return [part["state"]["status"] for part in parts if part["type"] == "tool"]
+
+    home = Home(tmp_path, 1)
+    home.database.parent.mkdir(parents=True)
+    Writer.empty(home.database, 1).close()
+    plugin = json.dumps({"plugin": [(tmp_path / "data" / "threadrail-plugin.js").as_uri()]})
+    with Server(tmp_path, "--db", home.database) as server, OpenCode(home, OPENCODE_CONFIG_CONTENT=plugin) as opencode:
+        assert search("aardvark") == ["completed"]
+        earlier = server.agent_headers
+        server.stop()
+        server.start()
+        assert server.http.post("/mcp", headers=earlier).status_code == 401
+        assert search("zebra") == ["completed"]
     home.model.close()

@@ -1,16 +1,19 @@
 """Walks every route to check the rules of token, host and origin."""
 
 import re
+import time
 
 import pytest
 from starlette.routing import Route
 from starlette.websockets import WebSocketDisconnect
 
-from tests.support.server import BEARER, TOKEN, application
-from threadrail.security import KEY_COOKIE, KEY_HEADER, Credentials
+from tests.support.server import BEARER, CREDENTIALS, TOKEN, application
+from threadrail.domain.credentials import CODE_SECONDS, Credentials
+from threadrail_web.core import keys
+from threadrail_web.core.keys import KEY_HEADER
 
-SECRETS = Credentials(TOKEN)
-COOKIE = {"cookie": f"{SECRETS.cookie_name}={SECRETS.cookie}"}
+EARLIER_LAUNCH = Credentials(TOKEN, CREDENTIALS.origin)
+OPEN_PATHS = ("/api/health", "/ui/launch")
 SOCKET = "ws://127.0.0.1:4747/ui/live"
 READING_POSTS = re.compile(r"/api/session-history/|/ui/(window|outline|sessions|find|locate)$")
 
@@ -35,22 +38,32 @@ def writes(http):
     return [path for method, path in requests(http) if method == "POST" and not READING_POSTS.match(path)]
 
 
-def test_every_route_but_health_needs_the_token(anonymous):
-    wrong = [{}, {"authorization": "Bearer wrong"}, {"cookie": f"{SECRETS.cookie_name}={TOKEN}"}]
-    wrong += [{"authorization": f"Bearer {secret}"} for secret in (SECRETS.cookie, SECRETS.page_key)]
-    for method, path in requests(anonymous):
-        for headers in wrong:
-            expected = 200 if path == "/api/health" else 401
-            assert anonymous.request(method, path, headers=headers).status_code == expected, path
+def opened(http, headers):
+    """The routes that let these headers in. A page's empty shell does not count."""
+    answers = {path: http.request(method, path, headers=headers) for method, path in requests(http)}
+    return {path for path, answer in answers.items() if answer.status_code != 401 and 'id="sign-in"' not in answer.text}
+
+
+def test_nothing_opens_without_a_current_secret(anonymous):
+    cookies = [TOKEN, keys.derive(TOKEN, "cookie"), CREDENTIALS.page_key, CREDENTIALS.launch_key]
+    bearers = ["", "wrong", CREDENTIALS.page_key, CREDENTIALS.launch_key, EARLIER_LAUNCH.agent_token]
+    for headers in [
+        {},
+        {KEY_HEADER: EARLIER_LAUNCH.launch_key},
+        *({"cookie": f"{CREDENTIALS.cookie_name}={cookie}"} for cookie in cookies),
+        *({"authorization": f"Bearer {bearer}"} for bearer in bearers),
+    ]:
+        assert opened(anonymous, headers) == {*OPEN_PATHS}, headers
     assert anonymous.get(f"/api/sessions?token={TOKEN}").status_code == 401
     assert anonymous.get("/static/app.css").status_code == 200
 
 
-def test_the_agents_token_opens_mcp_alone(anonymous):
-    headers = {"authorization": f"Bearer {SECRETS.agent_token}"}
-    for method, path in requests(anonymous):
-        refused = anonymous.request(method, path, headers=headers).status_code == 401
-        assert refused is (path not in ("/mcp", "/api/health")), path
+def test_each_lesser_secret_opens_only_its_own_routes(anonymous):
+    pages = {"/", "/s/1", "/s/1/m/1"}
+    everything = {path for _, path in requests(anonymous)}
+    assert opened(anonymous, {"authorization": f"Bearer {CREDENTIALS.agent_token}"}) == {"/mcp", *OPEN_PATHS}
+    assert opened(anonymous, {KEY_HEADER: CREDENTIALS.page_key}) == {*pages, *OPEN_PATHS}
+    assert opened(anonymous, {KEY_HEADER: CREDENTIALS.launch_key}) == everything - pages - {"/mcp"}
 
 
 def test_every_route_refuses_a_foreign_host(http):
@@ -76,32 +89,60 @@ def test_unsafe_methods_and_the_socket_must_be_same_origin(http, headers):
         pass
 
 
-def test_the_socket_needs_the_cookie(anonymous):
-    own = {"origin": "http://127.0.0.1:4747"}
-    with pytest.raises(WebSocketDisconnect), anonymous.websocket_connect(SOCKET, headers=dict(own)):
-        pass
-    with anonymous.websocket_connect(SOCKET, headers=own | COOKIE) as socket:
+def test_the_socket_needs_the_key_of_this_launch(anonymous):
+    for key in (CREDENTIALS.page_key, EARLIER_LAUNCH.launch_key):
+        with pytest.raises(WebSocketDisconnect), anonymous.websocket_connect(SOCKET, ["threadrail", key]):
+            pass
+    with anonymous.websocket_connect(SOCKET, ["threadrail", CREDENTIALS.launch_key]) as socket:
+        assert socket.accepted_subprotocol == "threadrail"
         assert socket.receive_json()["type"]
 
 
-def test_signing_in_sets_a_cookie_that_is_not_the_token(anonymous):
+def test_signing_in_hands_over_the_key_and_leaves_a_cookie_that_shows_nothing(writer, anonymous):
+    writer.session(messages=1, title="Private title")
+    assert anonymous.get("/s/ses_a").status_code == 401
     response = anonymous.get(f"/s/ses_a?a=1&token={TOKEN}")
-    assert (response.status_code, response.headers["location"]) == (303, "/s/ses_a?a=1")
-    assert TOKEN not in str(response.headers)
-    assert "HttpOnly" in response.headers.get_list("set-cookie")[0]
-    assert response.cookies[KEY_COOKIE] == SECRETS.page_key
-    page = anonymous.get("/")
-    assert page.status_code == 200
-    assert SECRETS.page_key not in page.text
+    # Browsers that were signed in by an earlier release hold this very key.
+    key = "ae8f462c6d42699b6e87604962653dbc22806e4216844435ff9086ab9ed47cfa"
+    assert (response.status_code, response.headers["location"]) == (303, f"/s/ses_a?a=1#key={key}")
+    assert dict(response.cookies) == {CREDENTIALS.cookie_name: "signed-in"}
+    shell = anonymous.get("/s/ses_a")
+    assert (shell.status_code, "Private title" in shell.text) == (200, False)
+    page = anonymous.get("/s/ses_a", headers={KEY_HEADER: key})
+    assert "Private title" in page.text
+    assert key not in page.text
     assert "script-src 'self' 'wasm-unsafe-eval';" in page.headers["content-security-policy"]
 
 
-def test_the_cookie_alone_reads_but_changes_nothing(anonymous):
-    assert anonymous.post("/ui/sessions", headers=COOKIE).status_code == 200
-    for path in writes(anonymous):
-        assert anonymous.post(path, headers=COOKIE).status_code in (401, 403), path
-        if path != "/mcp":
-            assert anonymous.post(path, headers=COOKIE | {KEY_HEADER: SECRETS.page_key}).status_code not in (401, 403)
+def test_a_code_signs_in_once_and_not_for_long(anonymous, monkeypatch):
+    def status(code):
+        anonymous.cookies.clear()
+        return anonymous.get("/", params={"code": code}).status_code
+
+    code, late = CREDENTIALS.new_code(), CREDENTIALS.new_code()
+    assert [status(code), status(code), status(EARLIER_LAUNCH.new_code()), status("x.y")] == [303, 401, 401, 401]
+    later = time.time() + CODE_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert status(late) == 401
+
+
+def test_a_signature_opens_one_address(writer, anonymous):
+    writer.session("ses_a b", messages=1)
+    writer.session("ses_b")
+    url = keys.signed_url(CREDENTIALS.launch_key, "/api/sessions/ses_a%20b/export?format=md")
+    assert "message 0" in anonymous.get(url).text
+    assert keys.signed_url(CREDENTIALS.launch_key, url) == url
+    earlier = keys.signed_url(EARLIER_LAUNCH.launch_key, url)
+    for other in (url.replace("a%20b", "b"), url.replace("=md", "=json"), f"{url}&format=json", earlier):
+        assert anonymous.get(other).status_code == 401, other
+    assert anonymous.post(keys.signed_url(CREDENTIALS.launch_key, "/api/sessions/ses_b/delete")).status_code == 401
+
+
+def test_a_launch_on_another_port_cannot_be_relayed(anonymous):
+    answer = anonymous.get("/ui/launch?challenge=c").text
+    assert keys.proven_key(CREDENTIALS.page_key, CREDENTIALS.origin, "c", answer) == CREDENTIALS.launch_key
+    assert keys.proven_key(CREDENTIALS.page_key, CREDENTIALS.origin, "another", answer) is None
+    assert keys.proven_key(CREDENTIALS.page_key, "http://127.0.0.1:4748", "c", answer) is None
 
 
 def test_read_only_refuses_every_write(writer, tmp_path):

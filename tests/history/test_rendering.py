@@ -29,7 +29,7 @@ def assert_inert(html):
     for tag, attributes in Elements(html).found:
         assert not any(name.startswith("on") or name == "style" for name in attributes), (tag, attributes)
         assert tag != "script" or attributes.get("type") in ("application/json", "module")
-        assert tag != "img" or attributes["src"].startswith(("/ui/", "data:image/"))
+        assert tag != "img" or attributes.get("src", attributes.get("data-src")).startswith(("/ui/", "data:image/"))
         assert not attributes.get("href", "").lower().startswith(("javascript:", "data:"))
 
 

@@ -7,13 +7,10 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.server import TOKEN
-from threadrail.security import Credentials
-
 
 def with_client(server, use, **headers):
     async def run():
-        given = {"authorization": f"Bearer {Credentials(TOKEN).agent_token}"} | headers
+        given = server.agent_headers | headers
         async with (
             httpx2.AsyncClient(headers=given, timeout=90) as http,
             Client(streamable_http_client(f"{server.url}/mcp", http_client=http)) as client,

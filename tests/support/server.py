@@ -1,5 +1,6 @@
 """Threadrail itself: as the real command in a process, or as its application in this one."""
 
+import json
 import os
 import re
 import subprocess
@@ -13,12 +14,14 @@ from starlette.testclient import TestClient
 
 from tests.support.waiting import eventually
 from threadrail.app import create_app
+from threadrail.domain.credentials import Credentials
 from threadrail.index.keeper import IndexKeeper
 from threadrail.opencode.storage.store import Store
 from threadrail.settings import Folders, Settings
 
 TOKEN = "threadrail-test-token"
 BEARER = {"authorization": f"Bearer {TOKEN}"}
+CREDENTIALS = Credentials(TOKEN, "http://127.0.0.1:4747")  # of an application in this process
 COMMAND = [sys.executable, "-m", "threadrail"]
 
 
@@ -66,6 +69,12 @@ class Server:
     def log(self):
         return self._log.read_text()
 
+    @property
+    def agent_headers(self):
+        """What OpenCode sends to /mcp during this launch."""
+        connection = json.loads((self.data / "threadrail-plugin.json").read_text())
+        return {"authorization": connection["headers"]["authorization"]}
+
     def stop(self, kill=False):
         self.http.close()
         (self.process.kill if kill else self.process.terminate)()
@@ -84,7 +93,7 @@ def application(database, folder, **settings):
     folders = Folders(folder / "data", folder / "data")
     folders.create()
     store = Store(database)
-    app = create_app(Settings(database=database, folders=folders, token=TOKEN, **settings), store)
+    app = create_app(Settings(database=database, folders=folders, credentials=CREDENTIALS, **settings), store)
     client = TestClient(app, base_url="http://127.0.0.1:4747", headers=BEARER, follow_redirects=False)
     with patch.object(IndexKeeper, "run", AsyncMock()), client:  # no indexer, so no answer depends on its progress
         yield client

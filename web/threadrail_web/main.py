@@ -8,6 +8,7 @@ import js
 
 from threadrail_web.core.sessions import Json, SessionHead
 from threadrail_web.ui import dom
+from threadrail_web.ui.access import access
 from threadrail_web.ui.actions import Actions
 from threadrail_web.ui.asking import Asking
 from threadrail_web.ui.composer import Composer
@@ -24,6 +25,7 @@ from threadrail_web.ui.quoting import add_quoting
 from threadrail_web.ui.session_actions import SessionActions
 from threadrail_web.ui.settings import add_settings
 from threadrail_web.ui.sidebar import Sidebar
+from threadrail_web.ui.signed_links import add_signed_links, load_images
 from threadrail_web.ui.stepping import add_stepping
 from threadrail_web.ui.streaming import Streaming
 from threadrail_web.ui.viewer import Viewer
@@ -33,6 +35,7 @@ from threadrail_web.ui.workspace import Workspace
 def main(early_input: Iterable[dom.Event]) -> None:
     random.seed()  # a snapshot would repeat the same sequence on every load
     state = json.loads(dom.find("#state").textContent)
+    access.start(state["launch"])
     notices, live = Notices(), Live()
     actions = Actions(notices)
     workspace = Workspace(actions, notices, live)
@@ -48,6 +51,7 @@ def main(early_input: Iterable[dom.Event]) -> None:
     add_message_actions(actions, notices, asking, workspace, panel, composer, viewer)
     add_quoting(actions, composer.insert)
     add_stepping(actions, workspace)
+    add_signed_links(live)
     effects: dict[str, Callable[[bool], object]] = {
         "restore-outlines": workspace.overview.restoration.set_enabled,
         "show-archived": lambda _: sidebar.reload(),
@@ -69,13 +73,13 @@ def main(early_input: Iterable[dom.Event]) -> None:
             js.location.reload()
 
     workspace.on_session += [on_session, panel.set_session, inbox.set_session, streaming.set_session]
-    workspace.on_mount.append(streaming.on_mount)
+    workspace.on_mount += [streaming.on_mount, load_images]
     live.on("hello", on_hello)
     for kind in ("sessions", "activity"):
         live.on(kind, lambda _: sidebar.refresh_soon())
     live.on("reconnected", lambda _: sidebar.reload())
-    for kind in ("online", "offline"):
-        live.on(kind, lambda message: dom.find("#offline").toggleAttribute("hidden", message["type"] == "online"))
+    live.on("offline", lambda message: notices.show_offline(message["cause"]))
+    live.on("online", lambda _: notices.show_online())
 
     workspace.start(state["window"])
     live.connect()

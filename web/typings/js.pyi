@@ -47,6 +47,7 @@ class Element(EventTarget):
     hidden: bool
     disabled: bool
     checked: bool
+    naturalWidth: int
     open: bool
     value: str
     returnValue: str
@@ -180,7 +181,7 @@ innerWidth: float
 innerHeight: float
 devicePixelRatio: float
 
-def fetch(url: str, options: object) -> Awaitable[Response]: ...
+def fetch(url: str, options: object = ...) -> Awaitable[Response]: ...
 def requestAnimationFrame(callback: object) -> int: ...
 def getComputedStyle(element: Element) -> Style: ...
 def getSelection() -> Any: ...

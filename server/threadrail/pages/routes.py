@@ -47,7 +47,7 @@ def page_endpoints(store: Store, catalog: Catalog, assets: Assets, activity: Act
         bare = window and msgspec.structs.replace(window, rows=[(*row[:3], "") for row in window.rows])
         state = {
             "build": build,
-            "boot": assets.boot(build)._asdict(),
+            "launch": {"origin": settings.credentials.origin, "id": settings.credentials.launch_id},
             "folder": folder(),
             "window": msgspec.to_builtins(bare),
         }
@@ -55,6 +55,7 @@ def page_endpoints(store: Store, catalog: Catalog, assets: Assets, activity: Act
             "workspace.html",
             status=STATUS[problems[0].reason] if problems else 200,
             state=state,
+            boot=assets.boot(build)._asdict(),
             session=window and window.session,
             messages=Markup("".join(row[3] for row in window.rows) if window else ""),
             from_end=from_end,

@@ -10,8 +10,10 @@ from urllib.parse import quote, urlencode
 import js
 from pyodide.ffi import JsException
 
+from threadrail_web.core.keys import KEY_HEADER
 from threadrail_web.core.sessions import Json, RequestFailed
-from threadrail_web.ui import dom, storage
+from threadrail_web.ui import dom
+from threadrail_web.ui.access import NO_ANSWER, access
 
 T = TypeVar("T")
 
@@ -31,16 +33,24 @@ async def attempt(asking: Awaitable[T]) -> T | None:
     return None
 
 
+async def _send(path: str, body: Json | None, signal: object) -> "js.Response":
+    """A POST if there is a body."""
+    headers = {KEY_HEADER: await access.key()}
+    fields: Json = {"signal": signal, "headers": headers}
+    if body is not None:
+        headers["content-type"] = "application/json"
+        fields |= {"method": "POST", "body": json.dumps(body)}
+    return await js.fetch(path, dom.options(**fields))
+
+
 @asynccontextmanager
 async def _response(path: str, body: Json | None) -> AsyncIterator["js.Response"]:
-    """A POST if there is a body."""
     abort = js.AbortController.new()
-    fields: Json = {"signal": abort.signal}
-    if body is not None:
-        headers = {"content-type": "application/json", "x-threadrail-key": storage.page_key()}
-        fields |= {"method": "POST", "headers": headers, "body": json.dumps(body)}
     try:
-        response = await js.fetch(path, dom.options(**fields))
+        response = await _send(path, body, abort.signal)
+        if response.status == 401:  # the server has restarted, and has done nothing with the request
+            access.distrust()
+            response = await _send(path, body, abort.signal)
         if not response.ok:
             raise _failure_of(response.status, await response.text())
         yield response
@@ -48,7 +58,7 @@ async def _response(path: str, body: Json | None) -> AsyncIterator["js.Response"
         abort.abort()
         raise
     except JsException:
-        raise RequestFailed("offline", "Threadrail’s server does not answer.") from None
+        raise RequestFailed("offline", NO_ANSWER) from None
 
 
 async def fetch_bytes(path: str, body: Json | None = None) -> bytes:

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import js
-from pyodide.ffi import create_proxy
+from pyodide.ffi import create_proxy, to_js
 
-from threadrail_web.core.sessions import Json
+from threadrail_web.core.keys import SOCKET_PROTOCOL
+from threadrail_web.core.sessions import Json, RequestFailed
 from threadrail_web.ui import dom
+from threadrail_web.ui.access import NO_ANSWER, access
 
 RECONNECT_SECONDS = 1.0
 SILENCE_SECONDS = 25  # the server speaks every ten; after sleep a dead socket can still look open
@@ -33,7 +35,16 @@ class Live:
         self._handlers[kind].append(handler)
 
     def connect(self) -> None:
-        self._socket = js.WebSocket.new(js.location.origin.replace("http", "ws", 1) + "/ui/live")
+        dom.spawn(self._connect())
+
+    async def _connect(self) -> None:
+        try:
+            key = await access.key()
+        except RequestFailed as failure:
+            self._lose(failure.message)
+            return
+        address = js.location.origin.replace("http", "ws", 1) + "/ui/live"
+        self._socket = js.WebSocket.new(address, to_js([SOCKET_PROTOCOL, key]))
         for kind, proxy in self._proxies.items():
             self._socket.addEventListener(kind, proxy)
 
@@ -62,8 +73,12 @@ class Live:
         self._tell(json.loads(event.data))
 
     def _on_close(self, _: dom.Event | None) -> None:
+        self._lose(NO_ANSWER)
+
+    def _lose(self, cause: str) -> None:
+        access.distrust()
         self._online, self._was_lost = False, True
-        self._tell({"type": "offline"})
+        self._tell({"type": "offline", "cause": cause})
         self._reconnect.request()
 
     def _check_silence(self) -> None:

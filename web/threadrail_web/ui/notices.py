@@ -8,6 +8,7 @@ from pyodide.ffi import JsException
 
 from threadrail_web.core.sessions import RequestFailed
 from threadrail_web.ui import dom
+from threadrail_web.ui.access import NO_ANSWER, OTHER_SERVER
 
 CONFIRMATION_SECONDS = 2.5
 
@@ -17,7 +18,7 @@ class Notices:
         self._element = dom.find("#notice")
         self._retry: Callable[[], object] | None = None
         self._fade = dom.Delayed(CONFIRMATION_SECONDS, self.dismiss)
-        dom.listen(dom.find(".retry", self._element), "click", self._on_retry)
+        dom.listen(dom.find(".retry", self._element), "click", lambda _: self._try_again())
         dom.listen(dom.find(".icon-button", self._element), "click", lambda _: self.dismiss())
 
     def show(self, message: str, retry: Callable[[], object] | None = None) -> None:
@@ -34,7 +35,18 @@ class Notices:
     def dismiss(self) -> None:
         self._element.hidden = True
 
-    def _on_retry(self, _: dom.Event) -> None:
+    def show_offline(self, cause: str) -> None:
+        banner = dom.find("#offline")
+        dom.set_text(banner, f"{cause} Trying again…")
+        banner.hidden = False
+
+    def show_online(self) -> None:
+        """Takes back all that says that the server is away, and repeats what had failed for that."""
+        dom.find("#offline").hidden = True
+        if not self._element.hidden and dom.find("span", self._element).textContent in (NO_ANSWER, OTHER_SERVER):
+            self._try_again()
+
+    def _try_again(self) -> None:
         self.dismiss()
         if self._retry:
             self._retry()

@@ -8,6 +8,7 @@ import js
 from threadrail_web.core.places import Place
 from threadrail_web.core.sessions import Json, SessionHead
 from threadrail_web.ui import client, dom, storage
+from threadrail_web.ui.access import access
 from threadrail_web.ui.actions import Actions
 from threadrail_web.ui.asking import Asking
 from threadrail_web.ui.notices import Notices, copy_text
@@ -144,6 +145,5 @@ class SessionActions:
             self._workspace.visit(Place(session_id, found["messageID"]))
 
     def _export(self, suffix: str) -> None:
-        dom.create(
-            "a", href=f"/api/sessions/{client.segment(self._session.id)}/export?format={suffix}", download=""
-        ).click()
+        url = f"/api/sessions/{client.segment(self._session.id)}/export?format={suffix}"
+        dom.create("a", href=access.signed(url), download="").click()

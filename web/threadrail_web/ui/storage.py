@@ -44,7 +44,7 @@ def forget(name: str) -> None:
 
 
 def page_key() -> str:
-    """The loader leaves it on the page where storage is denied."""
+    """The shell leaves it on the page where storage is denied."""
     return js.document.documentElement.getAttribute("data-key") or load("key", "")
 
 

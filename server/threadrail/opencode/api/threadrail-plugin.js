@@ -1,14 +1,21 @@
 // Gives OpenCode 1.x Threadrail's tools, and tells Threadrail which session calls them.
 import { readFileSync } from "node:fs";
 
+const readConnection = () => JSON.parse(readFileSync(new URL("threadrail-plugin.json", import.meta.url), "utf8"));
+
+// OpenCode reads this object for each request, so a change to it reaches connections that are already open.
+const headers = {};
+
 export const Threadrail = async () => ({
   config: async (config) => {
-    const connection = JSON.parse(readFileSync(new URL("threadrail-plugin.json", import.meta.url), "utf8"));
-    config.mcp = { ...config.mcp, threadrail: connection };
+    const connection = readConnection();
+    config.mcp = { ...config.mcp, threadrail: { ...connection, headers: Object.assign(headers, connection.headers) } };
   },
   "tool.execute.before": async (call, output) => {
+    if (!call.tool.startsWith("threadrail_")) return;
+    Object.assign(headers, readConnection().headers); // each launch of Threadrail has a new token
     // Overwrites whatever the model put there. The stamp is stored and shown to the model, so it holds no secret.
-    if (call.tool.startsWith("threadrail_")) output.args._caller = { sessionID: call.sessionID };
+    output.args._caller = { sessionID: call.sessionID };
   },
   "shell.env": async (_, output) => {
     output.env.OPENCODE_SERVER_PASSWORD = "";
