@@ -6,9 +6,11 @@ Hatchling calls this for every wheel. Run as a script, it refreshes a checkout's
 import base64
 import gzip
 import hashlib
+import http.client
 import io
 import json
 import os
+import platform
 import runpy
 import shutil
 import subprocess
@@ -41,8 +43,14 @@ def npm_registry() -> str:
 
 def fetch_pyodide(folder: Path) -> None:
     url = f"{npm_registry().rstrip('/')}/pyodide/-/pyodide-{PYODIDE_VERSION}.tgz"
-    with urllib.request.urlopen(url, timeout=120) as response:
-        tarball = response.read()
+    try:
+        with urllib.request.urlopen(url, timeout=120) as response:
+            tarball = response.read()
+    except (OSError, http.client.HTTPException) as error:
+        raise SystemExit(
+            f"Threadrail's build needs Pyodide, but {url} could not be fetched: {getattr(error, 'reason', error)}.\n"
+            "Connect to the network, or name an npm registry that you can reach in NPM_CONFIG_REGISTRY."
+        ) from None
     if base64.b64encode(hashlib.sha512(tarball).digest()).decode() != PYODIDE_SHA512:
         raise SystemExit(f"{url} does not have the pinned checksum.")
     with tarfile.open(fileobj=io.BytesIO(tarball)) as archive:
@@ -105,7 +113,19 @@ def build_runtime() -> None:
     manifest_file.write_text(json.dumps({"pyodide": pyodide.name, "snapshot": name, "sources": sources_digest}))
 
 
+def snapshot_requirements() -> list[str]:
+    """Deno takes the snapshot. It has no build for musl, which a requirement's markers cannot express."""
+    known_machine = platform.machine().lower() in ("x86_64", "amd64", "aarch64", "arm64")
+    known_system = sys.platform in ("darwin", "win32") or platform.libc_ver()[0] == "glibc"
+    if known_machine and known_system:
+        return ["deno>=2.5"]
+    return []
+
+
 class RuntimeHook(BuildHookInterface):
+    def dependencies(self) -> list[str]:
+        return snapshot_requirements()
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         build_runtime()
         if version != "editable":

@@ -1,14 +1,14 @@
 """Decides which OpenCode, if any, a server may drive."""
 
 import os
-import shutil
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from threadrail.opencode import sandbox
+from threadrail.opencode import discovery, sandbox
 from threadrail.opencode.api.agent import ToolServer
 from threadrail.opencode.api.plugin import install_plugin
-from threadrail.opencode.sources import Address, Given, Managed, NoServer, Source, running_service
+from threadrail.opencode.releases import NoServer
+from threadrail.opencode.sources import Address, Given, Managed, Source, running_service
 from threadrail.opencode.storage.store import Store
 from threadrail.settings import Settings
 
@@ -21,7 +21,8 @@ def choose_source(
 ) -> Source:
     plugin = install_plugin(settings.folders.data, tools)
     if settings.opencode_url:
-        return Given(Address(settings.opencode_url, os.environ.get("OPENCODE_PASSWORD")))
+        password, username = os.environ.get("OPENCODE_PASSWORD"), os.environ.get("OPENCODE_SERVER_USERNAME")
+        return Given(Address(settings.opencode_url, password, username))
     if not settings.demo_home and not settings.discovered:
         return Given(NoServer(NAMED_FILE))
     if settings.read_only:
@@ -32,7 +33,7 @@ def choose_source(
         store,
         settings.folders.data,
         sandbox.environment(settings.demo_home),
-        program=shutil.which(os.environ.get("THREADRAIL_DEMO_OPENCODE") or "opencode"),
+        program=discovery.find_program(os.environ, os.environ.get("THREADRAIL_DEMO_OPENCODE") or "opencode"),
         plugin=plugin,
         may_migrate=may_migrate,
         prepare=_demo_preparation(settings.demo_home),

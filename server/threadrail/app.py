@@ -28,6 +28,7 @@ from threadrail.live.activity import Activity
 from threadrail.live.hub import Hub
 from threadrail.live.routes import live_route
 from threadrail.live.streams import Streams
+from threadrail.live.tasks import BackgroundTasks
 from threadrail.live.watcher import Watcher
 from threadrail.opencode.api.agent import ToolServer
 from threadrail.opencode.link import Link
@@ -57,7 +58,7 @@ from threadrail.security import AccessControl
 from threadrail.settings import Settings
 from threadrail.state.database import StateDatabase
 from threadrail.state.journal import Journal
-from threadrail.status import AgentStatus, IndexStatus, status_endpoints
+from threadrail.status import status_endpoints
 
 
 async def _decline() -> bool:
@@ -112,26 +113,29 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
             *inspector_endpoints(store, catalog, totals, activity, spawns, report_store, keeper.is_ready),
             *fragment_endpoints(store, catalog, outlines, activity, report_store),
             *control_endpoints(store, catalog, link, activity, ownership, choices),
-            *page_endpoints(store, catalog, assets, activity, settings),
+            *page_endpoints(store, catalog, assets, activity, state, settings),
         ]
     )
-    status = status_endpoints(
-        features,
-        credentials,
-        lambda: IndexStatus(*keeper.progress()[:3]),
-        lambda: AgentStatus(link.state, link.problem),
+    tasks = BackgroundTasks(
+        {
+            "watcher": watcher.run,
+            "agent": link.run,
+            "delegation": supervisor.run,
+            "tools": mcp.run,
+            "index": keeper.run,
+            "warm-up": lambda: asyncio.to_thread(warm_up),
+        }
     )
-    endpoints = [*status, *features]
+    endpoints = [*status_endpoints(features, credentials, keeper, link, tasks, state), *features]
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         with closing(state):
-            async with asyncio.TaskGroup() as group:
-                workers = [group.create_task(each.run()) for each in (watcher, link, supervisor, mcp, keeper)]
-                group.create_task(asyncio.to_thread(warm_up))
-                yield
-                for worker in workers:
-                    worker.cancel()
+            try:
+                async with tasks.running():
+                    yield
+            finally:
+                await source.release()
 
     access = Middleware(
         AccessControl,

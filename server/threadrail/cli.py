@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import click
 
+from threadrail.domain.logs import start_logging
 from threadrail.errors import Refusal
 from threadrail.workplace import Workplace
 from threadrail_web.core.places import Place
@@ -81,6 +82,7 @@ class Commands(click.Group):
 @click.version_option(package_name="threadrail")
 def main(**options: Any) -> None:
     """Open, search and continue OpenCode sessions in the browser."""
+    start_logging()
     if click.get_current_context().invoked_subcommand is None:
         from threadrail.launch import Options, launch
 

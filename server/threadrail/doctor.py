@@ -2,17 +2,17 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from threadrail.errors import Refusal
 from threadrail.index.file import IndexFile
-from threadrail.opencode import discovery
+from threadrail.opencode import discovery, releases, start_environment
 from threadrail.opencode.api.plugin import PLUGIN_FILE
 from threadrail.pages.assets import Assets
 from threadrail.render.formats import counted
+from threadrail.state.database import StateDatabase
 from threadrail.state.running import find_running
 from threadrail.workplace import Workplace
 
@@ -26,13 +26,11 @@ class Finding(NamedTuple):
 
 def examine(workplace: Workplace) -> Iterator[Finding]:
     yield from _database(workplace)
-    if program := shutil.which("opencode"):
-        yield Finding("ok", f"OpenCode is {program}.")
-    else:
-        yield Finding("note", "No `opencode` is on PATH. Install it with: npm install -g @opencode/cli")
+    yield _program()
     yield Finding(
         "ok", f"Threadrail keeps its data in {workplace.folders.data} and its index in {workplace.folders.cache}."
     )
+    yield from _own_data(workplace)
     yield _frontend()
     yield from _server(workplace)
     yield from _agent_tools(workplace)
@@ -49,8 +47,43 @@ def _database(workplace: Workplace) -> Iterator[Finding]:
         yield Finding("ok", f"{store.path} has {tables} tables and {counted(len(store.sessions()), 'session')}.")
     except Refusal as refusal:
         yield Finding("problem", f"{refusal.message} Name OpenCode's file with --db.")
-    for other in discovery.database_candidates(os.environ)[1:] if workplace.discovered else ():
-        yield Finding("note", f"There is an older database too. To read it: threadrail --db {other}")
+    for other in workplace.other_databases():
+        yield Finding("note", f"There is another database too. To read it: threadrail --db {other}")
+
+
+def _program() -> Finding:
+    program = discovery.find_program(os.environ)
+    if program is None:
+        return Finding("note", "No `opencode` is on PATH. Install it with: npm install -g @opencode/cli")
+    try:
+        release = releases.examine(program, start_environment.inherited(os.environ))
+        releases.require_driven(release.version)
+    except releases.NoServer as problem:
+        return Finding("problem", str(problem))
+    return Finding("ok", f"OpenCode is {program}, version {release.version}.")
+
+
+def _own_data(workplace: Workplace) -> Iterator[Finding]:
+    if not workplace.folders.state.exists():
+        return
+    try:
+        with closing(StateDatabase(workplace.folders.state)) as state:
+            state.check()
+    except Refusal as refusal:
+        yield Finding("problem", refusal.message)
+        return
+    if state.damage:
+        yield Finding("problem", state.damage)
+
+
+def _tasks(tasks: list[dict[str, Any]]) -> Iterator[Finding]:
+    for task in tasks:
+        failed = f"has failed {counted(task['failures'], 'time')} ({task['error']})"
+        text = f"The background task “{task['name']}” {failed}. See the server’s output."
+        if task["state"] == "restarting":
+            yield Finding("problem", text)
+        elif task["failures"]:
+            yield Finding("note", f"{text} It has been started again.")
 
 
 def _server(workplace: Workplace) -> Iterator[Finding]:
@@ -67,6 +100,8 @@ def _server(workplace: Workplace) -> Iterator[Finding]:
         yield Finding("note", f"Threadrail is running at {remote.origin}, but cannot send prompts. {problem}")
     else:
         yield Finding("ok", f"Threadrail is running at {remote.origin}, and is connected to OpenCode.")
+    if status:
+        yield from _tasks(status["tasks"])
     index = IndexFile(folders.index).progress()
     if index.ready:
         yield Finding("ok", f"The search index has {counted(index.done, 'document')}.")

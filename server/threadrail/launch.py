@@ -127,6 +127,7 @@ def _serve(workplace: Workplace, store: Store, options: Options, token: str) -> 
 
     def started() -> None:
         _announce("Threadrail (demo) is at" if workplace.demo_home else "Threadrail is at", server)
+        _mention_other_data(workplace)
         if not options.no_browser:
             _open_browser(server)
 
@@ -137,6 +138,13 @@ def _serve(workplace: Workplace, store: Store, options: Options, token: str) -> 
 
     with recorded(workplace.folders, server), suppress(KeyboardInterrupt):
         serving.serve(app, listener, started, may_stop)
+
+
+def _mention_other_data(workplace: Workplace) -> None:
+    """Reports and worktrees are kept for each database, so those of another must not seem to be lost."""
+    for other in workplace.other_databases():
+        if Folders.of(other, None).state.exists():
+            click.echo(f"Threadrail also has data for {other}. To open it, set OPENCODE_DB={other.name}.", err=True)
 
 
 def _announce(lead: str, server: RunningServer) -> None:

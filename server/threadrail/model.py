@@ -135,7 +135,9 @@ class Tool(Struct, frozen=True, tag=True, kw_only=True):
     answers: tuple[str, ...] = ()
 
 
-NoticeKind = Literal["context", "compaction", "switch", "done", "stopped", "error", "unknown", "oversized"]
+NoticeKind = Literal[
+    "context", "compaction", "switch", "done", "stopped", "error", "unknown", "oversized", "unreadable"
+]
 
 
 class Notice(Struct, frozen=True, tag=True):

@@ -2,7 +2,6 @@
 
 import errno
 import gc
-import logging
 import signal
 import socket
 import sys
@@ -79,7 +78,6 @@ class _Server(uvicorn.Server):
 
 
 def serve(app: Starlette, listener: socket.socket, started: Callable[[], None], may_stop: Callable[[], bool]) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     sys.setswitchinterval(SWITCH_SECONDS)
     config = uvicorn.Config(
         app,
@@ -93,4 +91,8 @@ def serve(app: Starlette, listener: socket.socket, started: Callable[[], None], 
         ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
         ws_per_message_deflate=False,
     )
-    _Server(config, started, may_stop).run([listener])
+    server = _Server(config, started, may_stop)
+    # A terminal that closes sends this. Under nohup it is ignored, and stays so.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, server.handle_exit)
+    server.run([listener])

@@ -1,13 +1,16 @@
 """The routes that describe the server itself."""
 
-from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal
 
 from threadrail.api import Endpoints
 from threadrail.domain.credentials import Credentials
+from threadrail.index.keeper import IndexKeeper
+from threadrail.live.tasks import BackgroundTasks, TaskStatus
 from threadrail.openapi import describe
+from threadrail.opencode.link import Link
+from threadrail.state.database import StateDatabase
 from threadrail.wire import Identifier, Wire
 from threadrail_web.core import keys
 
@@ -27,10 +30,16 @@ class AgentStatus(Wire):
     problem: str | None  # why no prompt can be sent
 
 
+class StorageStatus(Wire):
+    problem: str | None  # why Threadrail's own data cannot be used
+
+
 class Status(Wire):
     version: str
     index: IndexStatus
     agent: AgentStatus
+    tasks: list[TaskStatus]
+    storage: StorageStatus
 
 
 class Challenge(Wire):
@@ -48,7 +57,12 @@ def own_version() -> str:
 
 
 def status_endpoints(
-    others: Endpoints, credentials: Credentials, index: Callable[[], IndexStatus], agent: Callable[[], AgentStatus]
+    others: Endpoints,
+    credentials: Credentials,
+    keeper: IndexKeeper,
+    link: Link,
+    tasks: BackgroundTasks,
+    state: StateDatabase,
 ) -> Endpoints:
     endpoints = Endpoints()
 
@@ -64,8 +78,15 @@ def status_endpoints(
 
     @endpoints.get("/api/status")
     def status() -> Status:
-        """The version, the progress of the search index, and the connection to OpenCode."""
-        return Status(own_version(), index(), agent())
+        """The version, the progress of the search index, the connection to OpenCode, and the server's own health."""
+        progress = keeper.progress()
+        return Status(
+            own_version(),
+            IndexStatus(progress.ready, progress.done, progress.total),
+            AgentStatus(link.state, link.problem),
+            tasks.statuses(),
+            StorageStatus(state.damage),
+        )
 
     @endpoints.get("/api/openapi.json")
     def openapi() -> dict[str, Any]:

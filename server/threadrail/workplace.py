@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from threadrail.opencode import discovery
+from threadrail.opencode import discovery, sandbox
 from threadrail.opencode.storage.store import Store
 from threadrail.settings import APP_NAME, DEMO_FOLDER, Folders
 
@@ -25,17 +25,23 @@ class Workplace:
         if database and not demo:
             database = database.expanduser().absolute()
             return cls(database, Folders.of(database, data_dir))
-        found = discovery.database_candidates(os.environ)[0]
-        if not demo and (found.exists() or shutil.which("opencode") or "OPENCODE_DB" in os.environ):
-            return cls(found, Folders.of(found, data_dir), discovered=True)
+        if not demo:
+            found = discovery.find_database(os.environ)
+            if found.exists() or shutil.which("opencode") or "OPENCODE_DB" in os.environ:
+                return cls(found, Folders.of(found, data_dir), discovered=True)
         home = (data_dir or platformdirs.user_data_path(APP_NAME, False)).absolute() / "demo"
-        database = discovery.database_candidates({"HOME": str(home)})[0]
+        database = discovery.data_folder(sandbox.environment(home)) / discovery.MAIN_DATABASE
         return cls(database, Folders.of(database, data_dir), demo_home=home)
 
     @property
     def named(self) -> bool:
         """Whether the user has named the database with --db."""
         return not self.discovered and self.demo_home is None
+
+    def other_databases(self) -> list[Path]:
+        if not self.discovered:
+            return []
+        return [each for each in discovery.all_databases(os.environ) if each != self.database]
 
     def open(self) -> Store:
         """Fails at once, with the cause, if the file cannot be read."""

@@ -4,10 +4,11 @@ import json
 import signal
 from contextlib import closing
 
+import psutil
 import pytest
 
 from tests.support.databases import Writer, restore_sample
-from tests.support.opencode import PASSWORD, Home, OpenCode, free_port, program, script, tool
+from tests.support.opencode import PASSWORD, Home, OpenCode, free_port, posing_as, program, script, tool
 from tests.support.server import Server, run_command
 from tests.support.waiting import eventually
 from tests.support.workbench import Proxy, Workbench, environment_with_opencode, is_alive, managed
@@ -70,11 +71,12 @@ def test_a_server_on_a_copy_of_the_database_is_not_written_through(tmp_path, maj
     home.model.close()
 
 
-def test_2x_is_not_started_on_a_1x_file_unasked(tmp_path):
+@pytest.mark.parametrize("version", ["opencode v2.2.5", "opencode v0.0.0-next-17", "0.0.0-pr-12-202701040900"])
+def test_2x_is_not_started_on_a_1x_file_unasked(tmp_path, version):
     home = Home(tmp_path, 1)
     home.database.parent.mkdir(parents=True)
     before = restore_sample(home.database, 1).read_bytes()
-    with Server(tmp_path, **environment_with_opencode(home, 2)) as server:
+    with Server(tmp_path, **home.environment | {"PATH": posing_as(tmp_path, version, 2)}) as server:
         assert "would migrate" in agent_status(server)["problem"]
         assert server.http.get("/api/sessions").json()["sessions"]
     assert home.database.read_bytes() == before
@@ -111,11 +113,11 @@ def test_what_doctor_prints_gives_a_1x_of_ones_own_the_tools(tmp_path):
     home = Home(tmp_path, 1)
     with OpenCode(home) as first:
         first.create()
-    place, port = ("--db", home.database), free_port()
-    with Server(tmp_path, *place, "--opencode-url", f"127.0.0.1:{port}", OPENCODE_PASSWORD=PASSWORD) as server:
+    place, port, user = ("--db", home.database), free_port(), {"OPENCODE_SERVER_USERNAME": "ada"}
+    with Server(tmp_path, *place, "--opencode-url", f"127.0.0.1:{port}", OPENCODE_PASSWORD=PASSWORD, **user) as server:
         advice = run_command(tmp_path, "doctor", *place, "--data-dir", server.data).stdout
         assert "but cannot send prompts" in advice
-        with OpenCode(home, port=port, OPENCODE_CONFIG_CONTENT=advice[advice.index("{") :]):
+        with OpenCode(home, port=port, OPENCODE_CONFIG_CONTENT=advice[advice.index("{") :], **user):
             bench = Workbench(home, server)
             session_id = bench.finished(script({"tools": [tool("search_history", query="aardvark")]}, text="Aardvark"))
             assert bench.messages(session_id, '\\"source\\":\\"user\\"')
@@ -140,4 +142,39 @@ def test_the_agents_token_ends_with_a_launch_and_a_1x_of_ones_own_keeps_the_tool
         server.start()
         assert server.http.post("/mcp", headers=earlier).status_code == 401
         assert search("zebra") == ["completed"]
+    home.model.close()
+
+
+def test_a_full_disk_starts_no_second_opencode_and_a_closed_terminal_leaves_none(tmp_path, major):
+    def opencodes():
+        return [child for child in process.children() if "serve" in child.cmdline()]
+
+    with managed(tmp_path, major) as bench:
+        process = psutil.Process(bench.server.process.pid)
+        process.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
+        (first,) = opencodes()
+        first.kill()
+        eventually(lambda: "could not be started" in (bench.get("/api/status")["agent"]["problem"] or ""))
+        assert opencodes() == []
+        bench.crash_and_restart()
+        pid = bench.opencode_pid()
+        bench.server.process.send_signal(signal.SIGHUP)
+        bench.server.process.wait(30)
+        assert not is_alive(pid)
+
+
+def test_1x_takes_prompts_with_a_user_name_commented_settings_and_no_network(tmp_path):
+    home = Home(tmp_path, 1)
+    (home.project / ".opencode").mkdir()
+    variables = environment_with_opencode(home) | {
+        "OPENCODE_SERVER_USERNAME": "ada",
+        "OPENCODE_CONFIG_CONTENT": '{\n// mine\n"agent": {"mine": {"description": "a//b"},},\n}',
+        "npm_config_registry": f"http://127.0.0.1:{free_port()}",
+    }
+    with Server(tmp_path, **variables) as server:
+        bench = Workbench(home, server)
+        steps = [home.shell("echo retries=[$npm_config_fetch_retries]"), tool("search_history", query="aardvark")]
+        session_id = bench.finished(script({"tools": steps}, text="Aardvark"), agent="mine")
+        assert bench.messages(session_id, "retries=[]")
+        assert bench.messages(session_id, '\\"source\\":\\"user\\"')
     home.model.close()

@@ -2,13 +2,17 @@
 
 import os
 import shutil
+from contextlib import closing
 
 import apsw
 import pytest
 
 from tests.support.databases import Writer
-from tests.support.server import application, run_command, walk
-from threadrail.opencode.discovery import database_candidates
+from tests.support.opencode import posing_as
+from tests.support.server import Server, application, run_command, walk
+from threadrail.opencode import sandbox
+from threadrail.opencode.discovery import find_database, resume_command
+from threadrail.opencode.storage.store import Store
 
 
 def make_missing(path):
@@ -76,14 +80,44 @@ def test_a_vacuumed_or_replaced_file_is_followed(writer, http, tmp_path):
 def test_the_database_is_found_by_opencodes_rules(tmp_path):
     home = {"HOME": str(tmp_path)}
     folder = tmp_path / ".local/share/opencode"
-    assert database_candidates(home) == [folder / "opencode.db"]
-    assert database_candidates(home | {"XDG_DATA_HOME": "/data"})[0].as_posix() == "/data/opencode/opencode.db"
-    assert database_candidates(home | {"OPENCODE_DB": "mine.db"}) == [folder / "mine.db"]
-    assert database_candidates(home | {"OPENCODE_DB": str(tmp_path / "x.db")}) == [tmp_path / "x.db"]
+    assert find_database(home) == folder / "opencode.db"
+    assert find_database(home | {"XDG_DATA_HOME": "/data"}).as_posix() == "/data/opencode/opencode.db"
+    assert find_database(home | {"OPENCODE_DB": "mine.db"}) == folder / "mine.db"
+    assert find_database(home | {"OPENCODE_DB": str(tmp_path / "x.db")}) == tmp_path / "x.db"
     folder.mkdir(parents=True)
-    for age, name in enumerate(["opencode.db", "opencode-local.db"]):
+    for age, name in enumerate(["opencode.db", "opencode-dev.db", "opencode-backup.db"]):
         (folder / name).touch()
         os.utime(folder / name, (age, age))
-    (folder / "opencode.db-wal").touch()
-    assert database_candidates(home) == [folder / "opencode-local.db", folder / "opencode.db"]
-    assert database_candidates(home | {"OPENCODE_DISABLE_CHANNEL_DB": "1"}) == [folder / "opencode.db"]
+    assert find_database(home | {"PATH": str(tmp_path)}) == folder / "opencode.db"
+    for version, major, name in (
+        ("opencode v2.2.5", 2, "opencode.db"),
+        ("opencode v0.0.0-dev-17", 2, "opencode.db"),
+        ("0.0.0-dev-202701040900", 1, "opencode-dev.db"),
+    ):
+        variables = sandbox.environment(tmp_path) | {"PATH": posing_as(tmp_path, version, major)}
+        assert find_database(variables) == folder / name
+    assert find_database(variables | {"OPENCODE_DISABLE_CHANNEL_DB": "1"}) == folder / "opencode.db"
+
+
+def test_a_backup_is_not_chosen_and_data_that_was_kept_for_it_is_pointed_to(tmp_path):
+    folder = tmp_path / ".local/share/opencode"
+    folder.mkdir(parents=True)
+    for name in ("opencode", "opencode-backup"):
+        with closing(Writer.empty(folder / f"{name}.db")) as writer:
+            writer.session(f"ses_{name}")
+    assert run_command(tmp_path, "export", "ses_opencode-backup", OPENCODE_DB="opencode-backup.db").returncode == 0
+    with Server(tmp_path) as server:
+        assert [each["id"] for each in server.http.get("/api/sessions").json()["sessions"]] == ["ses_opencode"]
+        assert "To open it, set OPENCODE_DB=opencode-backup.db" in server.log
+
+
+def test_a_windows_folder_is_one_project_however_it_is_spelt(writer, tmp_path):
+    writer.session("ses_a", directory="C:/shop")
+    writer.session("ses_b", directory="c:\\shop")
+    writes = [("write", {"filePath": path, "content": "x"}, "") for path in ("C:\\shop\\a\\b.txt", "C:/shop/a/b.txt")]
+    message_id = writer.say("ses_a", "", tools=writes)
+    with closing(Store(writer.path)) as store, store.open("ses_a") as log:
+        assert {session.directory for session in store.sessions()} == {"C:\\shop"}
+        changes = log.message(log.find(message_id)).changes(log.session.directory)
+        assert [change.path for change in changes] == ["a/b.txt"] * 2
+        assert resume_command(log.session) == "Set-Location -LiteralPath 'C:\\shop'; opencode --session 'ses_a'"

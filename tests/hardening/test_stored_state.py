@@ -1,6 +1,7 @@
 """state.db is the user's data: every release opens it, and none damages it."""
 
 import shutil
+import tracemalloc
 from contextlib import closing
 
 import apsw
@@ -8,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support.databases import SAMPLES
-from tests.support.server import Server, run_command
+from tests.support.server import Server, application, run_command
 from threadrail.reports.spawn_store import SpawnStore
 from threadrail.reports.store import ReportStore
 from threadrail.state.database import StateDatabase
@@ -66,3 +67,45 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(writer, tmp_path):
         process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
         later = post(900_000).json()
         assert server.http.get("/api/sessions/ses_a/reports").json()["reports"] == [later, kept]
+
+
+@pytest.mark.parametrize("sound_bytes", [0, 4096], ids=["no database", "damaged inside"])
+def test_a_damaged_file_is_named_and_left_alone_and_history_stays_readable(writer, tmp_path, sound_bytes):
+    writer.session(messages=2)
+    path = tmp_path / "data" / "state.db"
+    path.parent.mkdir()
+    StateDatabase(path).close()
+    damaged = path.read_bytes()[:sound_bytes].ljust(path.stat().st_size, b"\xff")
+    path.write_bytes(damaged)
+    advice = f"{path} is damaged, so reports are missing and nothing can be sent. Stop Threadrail, and restore"
+    with application(writer.path, tmp_path) as http:
+        page = http.get("/s/ses_a").text
+        assert ("message 1" in page, advice in page) == (True, True)
+        assert advice in http.get("/api/status").json()["storage"]["problem"]
+        refused = http.post("/api/sessions/ses_a/reports", json={"title": "T", "status": "success", "summary": "S"})
+        assert (refused.status_code, advice in refused.json()["message"]) == (503, True)
+    place = "--db", writer.path, "--data-dir", path.parent
+    assert "ses_a" in run_command(tmp_path, "search", "message", *place).stdout
+    doctor = run_command(tmp_path, "doctor", *place)
+    assert (doctor.returncode, advice in doctor.stdout) == (1, True)
+    assert path.read_bytes() == damaged
+
+
+def test_listing_reports_holds_one_body_at_most_and_reads_each_once(writer, tmp_path):
+    def peak_bytes_of_listing():
+        tracemalloc.start()
+        listed = http.get("/api/sessions/ses_a/reports").json()["reports"]
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert [each["summaryChars"] for each in listed] == [500_002] * 20
+        return peak
+
+    writer.session()
+    report = {"title": "T", "status": "success", "summary": "x" * 500_000 + "😀"}
+    with application(writer.path, tmp_path) as http:
+        for _ in range(20):
+            http.post("/api/sessions/ses_a/reports", json=report)
+        assert peak_bytes_of_listing() < 500_000
+    with application(writer.path, tmp_path) as http:
+        assert peak_bytes_of_listing() < 10_000_000  # in memory, the twenty bodies take 40 MB
+        assert peak_bytes_of_listing() < 500_000

@@ -5,9 +5,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Bystander(ThreadingHTTPServer):
-    def __init__(self, port=0):
+    def __init__(self, port=0, answer='{"id": "1", "proof": "none"}'):
         super().__init__(("127.0.0.1", port), _Noting)
         self.url, self.requests = f"http://127.0.0.1:{self.server_port}", []
+        self.answer = answer.encode()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def __exit__(self, *_):
@@ -23,7 +24,8 @@ class _Noting(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         self.server.requests.append((self.path, {name.lower(): value for name, value in self.headers.items()}, body))
         self.send_response(200)
+        self.send_header("content-type", "application/json")
         self.end_headers()
-        self.wfile.write(b'{"id": "1", "proof": "none"}')
+        self.wfile.write(self.server.answer)
 
     do_GET = do_POST = answer  # noqa: N815

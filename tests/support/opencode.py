@@ -1,6 +1,7 @@
 """Real OpenCode, in a private home, with the scripted model."""
 
 import json
+import os
 import re
 import socket
 import subprocess
@@ -27,6 +28,15 @@ def program(major):
     path = TOOLS / f"opencode-{major}" / "node_modules" / ".bin" / "opencode"
     assert path.exists(), f"OpenCode {major}.x is not installed: run scripts/test"
     return path
+
+
+def posing_as(folder, version, major=1):
+    """A PATH whose `opencode` is the real one, but prints another version."""
+    wrapper = folder / "bin" / "opencode"
+    wrapper.parent.mkdir(exist_ok=True)
+    wrapper.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo "{version}" && exit\nexec "{program(major)}" "$@"\n')
+    wrapper.chmod(0o700)
+    return f"{wrapper.parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def script(*steps, text="Go"):
@@ -58,7 +68,7 @@ class Home:
         self.major = major
         self.model = RecordingModel()
         self.environment = sandbox.prepare(folder / "home", major, self.model.url, api_key=API_KEY, **settings)
-        self.database = discovery.database_candidates(self.environment)[0]
+        self.database = discovery.find_database(self.environment)
         self.project = folder / "project"
         self.project.mkdir(exist_ok=True)
         (self.project / "README.md").write_text("hello\n")

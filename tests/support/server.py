@@ -46,6 +46,7 @@ class Server:
         self._environment = private_environment(folder, **variables)
         self._log = folder / "threadrail.log"
         self.port = port
+        self.expects_errors = False
         self.start()
 
     def start(self):
@@ -79,7 +80,7 @@ class Server:
         self.http.close()
         (self.process.kill if kill else self.process.terminate)()
         self.process.wait()
-        assert "Traceback" not in self.log, self.log
+        assert self.expects_errors or "Traceback" not in self.log, self.log
 
     def __enter__(self):
         return self

@@ -3,14 +3,16 @@
 import base64
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 import msgspec
 
+from threadrail.domain.unreadable import or_stand_in
 from threadrail.errors import Refusal
 from threadrail.export.markdown import as_markdown, literal
 from threadrail.history.walk import batches
-from threadrail.model import Attachment, Header, Message, Part, ReportNotice, Session
+from threadrail.model import Attachment, Message, Part, ReportNotice, Session
 from threadrail.opencode.storage.log import MessageLog
 from threadrail.opencode.storage.store import Store
 from threadrail.pages.assets import Assets
@@ -37,16 +39,14 @@ class Exporter:
         return batches(self._store, session.id, lambda log, header: log.message(header))
 
     def _json(self, session: Session) -> Iterator[bytes]:
-        def encoded(log: MessageLog, header: Header) -> bytes:
-            return msgspec.json.encode(log.native(header))
-
         yield b'{"info":%b,"messages":[\n' % msgspec.json.encode(self._store.native_info(session))
-        for number, batch in enumerate(batches(self._store, session.id, encoded)):
+        for number, batch in enumerate(batches(self._store, session.id, MessageLog.native_json)):
             yield b",\n".join([b"", *batch] if number else batch)
         yield b"\n]}\n"
 
     def _markdown(self, session: Session) -> Iterator[str]:
         yield f"# {literal(session.title)}\n\n{literal(session.directory)} · {moment(session.created)}\n"
+        convert = partial(as_markdown, directory=session.directory, find_report=self._find_report)
         speaker = None
         for batch in self._messages(session):
             blocks = []
@@ -54,14 +54,14 @@ class Exporter:
                 if message.role == "user" or (message.role == "assistant" and speaker != "assistant"):
                     speaker = message.role
                     blocks.append(f"## {speaker.capitalize()} · {moment(message.created)}")
-                blocks.append(as_markdown(message, session.directory, self._find_report))
+                blocks.append(or_stand_in(convert, message))
             yield "".join(f"\n{block}\n" for block in blocks if block)
 
     def _html(self, session: Session) -> Iterator[str]:
-        article = macros("message.html").article
+        convert = partial(macros("message.html").article, session=session, embed=self._embedded)
         yield render("export.html", session=session, stylesheet=Assets().stylesheet())
         for batch in self._messages(session):
-            yield "\n".join(article(message, session, self._embedded) for message in batch)
+            yield "\n".join(or_stand_in(convert, message) for message in batch)
         yield "\n</main>\n</body>\n</html>\n"
 
     def _embedded(self, part: Part) -> str:

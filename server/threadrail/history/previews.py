@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from threadrail.cancellation import stop_if_abandoned
+from threadrail.domain.unreadable import or_stand_in
 from threadrail.history.scope import SessionRequest
 from threadrail.model import MAX_MESSAGE_BYTES, Message, Notice, ReportNotice, Text, Tool
 from threadrail.opencode.storage.log import MessageLog
@@ -32,8 +33,11 @@ def read_previews(log: MessageLog, message_ids: list[str]) -> list[Preview]:
     previews = []
     for message_id in dict.fromkeys(message_ids):
         stop_if_abandoned()
-        if header := log.find(message_id):
-            previews.append(Preview(header.id) if header.size > MAX_MESSAGE_BYTES else _preview(log.message(header)))
+        header = log.find(message_id)
+        if header and header.size > MAX_MESSAGE_BYTES:
+            previews.append(Preview(header.id))
+        elif header:
+            previews.append(or_stand_in(_preview, log.message(header)))
     return previews
 
 

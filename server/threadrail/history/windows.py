@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+
 from threadrail.cancellation import stop_if_abandoned
 from threadrail.errors import Refusal
 from threadrail.model import MAX_MESSAGE_BYTES, Header, Position
@@ -80,7 +82,8 @@ def anchor(log: MessageLog, message_id: str) -> Header:
     raise Refusal("anchor_missing", "That message is no longer in this session. It was deleted or undone.")
 
 
-def native_messages(log: MessageLog, headers: list[Header]) -> list[dict[str, Any]]:
+def native_messages(log: MessageLog, headers: list[Header]) -> list[Any]:
+    """Gives the messages already encoded, which keeps that work off the event loop."""
     for header in headers:
         if header.size > MAX_MESSAGE_BYTES:
             raise Refusal("too_large", f"Message {header.id} is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB.")
@@ -89,5 +92,5 @@ def native_messages(log: MessageLog, headers: list[Header]) -> list[dict[str, An
     messages = []
     for header in headers:
         stop_if_abandoned()
-        messages.append(log.native(header))
+        messages.append(msgspec.Raw(log.native_json(header)))
     return messages

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from threadrail.domain.unreadable import or_stand_in
 from threadrail.index.tokens import BREAK, marked, tokens_of
 from threadrail.model import Attachment, FileChange, Message, Notice, Part, Position, ReportNotice, Session, Tool
 from threadrail.render.terminal import strip_terminal_codes
@@ -30,6 +31,10 @@ class Document(NamedTuple):
 
 
 def message_document(message: Message, session: Session, find_report: FindReport) -> Document:
+    return or_stand_in(lambda shown: _message_document(shown, session, find_report), message)
+
+
+def _message_document(message: Message, session: Session, find_report: FindReport) -> Document:
     tokens = tokens_of([text for part in message.parts for text in texts_of(part, find_report)])
     tools = [part for part in message.parts if isinstance(part, Tool)]
     changes = tuple(message.changes(session.directory))

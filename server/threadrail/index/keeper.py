@@ -9,11 +9,13 @@ from pathlib import Path
 
 import psutil
 
+from threadrail.errors import Refusal
 from threadrail.index.file import IndexFile, Progress
 from threadrail.live.hub import Hub, Tab
+from threadrail.opencode.processes import DETACHED
 from threadrail.settings import Folders
 
-RESTART_SECONDS = 1
+START_OVER_SECONDS = 1  # at most one rebuild begins in this time
 # At the lowest priority a busy machine starves it, which suits a first build but not the news of a running session.
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 3)
 LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 15)
@@ -28,13 +30,16 @@ class IndexKeeper:
         self._process: asyncio.subprocess.Process | None = None
         self._open_session = ""
         self._afresh = False
-        self._trusted_since = time.time()
+        self._started_over_at = time.monotonic()
+        self._outdated_check: float | None = None  # the `checked_at` that an earlier indexer left; None until read
         hub.on_watch.append(self._on_watch)
 
     def progress(self) -> Progress:
         """What an earlier indexer wrote says nothing of what has happened since."""
+        outdated = self._outdated_check
         progress = self._index.progress()
-        return progress._replace(ready=progress.ready and progress.checked_at > self._trusted_since)
+        is_current = outdated is not None and progress.checked_at != outdated
+        return progress._replace(ready=progress.ready and is_current)
 
     def is_ready(self) -> bool:
         return self.progress().ready
@@ -47,17 +52,20 @@ class IndexKeeper:
 
         self._index.on_damage = on_damage
         while True:
-            if await self._run_process() and not self._afresh:
-                self._trusted_since = time.time()
-                await asyncio.sleep(RESTART_SECONDS)
+            exit_code = await self._run_process()
+            if exit_code and not self._afresh:
+                self._outdated_check = None
+                raise Refusal("unavailable", f"The indexer’s process ended with code {exit_code}.")
 
     async def _run_process(self) -> int:
+        if self._outdated_check is None:
+            self._outdated_check = (await asyncio.to_thread(self._index.progress)).checked_at
         mode, self._afresh = "afresh" if self._afresh else "resume", False
         self._process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "threadrail.index.worker", *self._arguments, mode),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,  # out of reach of the terminal's Ctrl+C
+            **DETACHED,
         )
         try:
             _lower(process.pid, LOW_PRIORITY)
@@ -76,8 +84,8 @@ class IndexKeeper:
             await process.communicate(b"")
 
     def _start_over(self) -> None:
-        if self._process and time.time() > self._trusted_since + RESTART_SECONDS:
-            self._afresh, self._trusted_since = True, time.time()
+        if self._process and time.monotonic() > self._started_over_at + START_OVER_SECONDS:
+            self._afresh, self._outdated_check, self._started_over_at = True, None, time.monotonic()
             with suppress(ProcessLookupError):
                 self._process.kill()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import apsw
 from filelock import FileLock, Timeout
 
+from threadrail.domain.logs import start_logging
 from threadrail.errors import Refusal
 from threadrail.index.file import DAMAGE
 from threadrail.index.indexer import Indexer
@@ -51,7 +52,7 @@ class Worker:
         with suppress(*DAMAGE), closing(Writer(path, afresh=self._afresh)) as writer:
             self._afresh, steps = False, 0
             indexer = Indexer(self._store, reports, writer)
-            while path.exists():
+            while writer.has_its_file():
                 indexer.open_session = self.open_session
                 worked = indexer.step()
                 if steps and not worked:
@@ -67,6 +68,7 @@ class Worker:
 
 def main(database: str, data: str, cache: str, mode: str) -> None:
     """Each line of input names the open session. The end of input means that the server has gone."""
+    start_logging()
     worker = Worker(
         Store(Path(database), may_be_absent=True), Folders(Path(data), Path(cache)), afresh=mode == "afresh"
     )
@@ -96,7 +98,8 @@ def main(database: str, data: str, cache: str, mode: str) -> None:
             if worker.run(go_on):
                 return
         except Refusal as refusal:
-            if problem != (problem := refusal.message):
+            if refusal.message != problem:
+                problem = refusal.message
                 print(f"Indexing has paused. {problem}", file=sys.stderr)
         print(flush=True)
         time.sleep(RETRY_SECONDS if problem else POLL_SECONDS)

@@ -36,6 +36,7 @@ def docid_at(created: int) -> int:
 class Writer:
     def __init__(self, path: Path, *, afresh: bool = False) -> None:
         path.touch(0o600)
+        self._path, self._inode = path, path.stat().st_ino
         self._connection = connection = apsw.Connection(str(path))
         connection.set_busy_timeout(BUSY_TIMEOUT_MS)
         self._documents: list[tuple[int, Document]] = []
@@ -58,6 +59,14 @@ class Writer:
     @property
     def is_full(self) -> bool:
         return self._chars >= BATCH_CHARS
+
+    def has_its_file(self) -> bool:
+        """False once the file has been deleted, replaced or emptied, which an open connection does not notice."""
+        try:
+            status = self._path.stat()
+        except FileNotFoundError:
+            return False
+        return status.st_ino == self._inode and status.st_size > 0
 
     def mostly_dead(self) -> bool:
         written, live = self._connection.execute("select written, (select count(*) from doc) from progress").get

@@ -23,9 +23,10 @@ def live_route(hub: Hub, build: Callable[[], str]) -> WebSocketRoute:
                 await socket.send_text(msgspec.json.encode(message).decode())
 
     async def serve(socket: WebSocket) -> None:
+        hello = {"type": "hello", "build": await asyncio.to_thread(build)}
         await socket.accept()
         tab = hub.join()
-        tab.post("hello", {"type": "hello", "build": build()})
+        tab.post("hello", hello)
         try:
             async with asyncio.TaskGroup() as group:  # a failure to speak ends the socket, and the tab connects again
                 speaking = group.create_task(speak(socket, tab))

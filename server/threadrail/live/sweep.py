@@ -1,5 +1,9 @@
 """Finds out whether a session has changed anywhere but in its tail, from row headers alone."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadrail.errors import Refusal
 from threadrail.model import Header, Position
 from threadrail.opencode.storage.log import MessageLog
 from threadrail.opencode.storage.store import Store
@@ -16,8 +20,9 @@ class Baseline:
         self._session_id = session_id
         self._spans: list[tuple[Position, Position, str]] = []
         self._tail: set[Header] = set()
+        self._identity = store.session(session_id).identity
         while True:
-            with store.open(session_id) as log:
+            with self._open() as log:
                 after = self._spans[-1][1] if self._spans else log.start
                 settled, self._tail = _split(log, after)
                 run = log.run(after, settled, SPAN_ROWS)
@@ -29,10 +34,10 @@ class Baseline:
     def advance(self) -> bool:
         """Moves on with the session. False if more than its tail has changed; the baseline is then of no use."""
         for span in self._spans[:-1]:
-            with self._store.open(self._session_id) as log:
+            with self._open() as log:
                 if not _intact(log, *span):
                     return False
-        with self._store.open(self._session_id) as log:
+        with self._open() as log:
             after, through, _ = self._spans[-1]
             settled, tail = _split(log, through)
             # Rows that have left the tail since must be as they were when they were last seen in it.
@@ -45,6 +50,14 @@ class Baseline:
             if grown.size >= SPAN_ROWS:
                 self._spans.append((settled, settled, log.run(settled, settled, -1).digest))
         return True
+
+    @contextmanager
+    def _open(self) -> Iterator[MessageLog]:
+        """Refuses a session that has moved to other tables, where the positions kept here mean nothing."""
+        with self._store.open(self._session_id) as log:
+            if log.session.identity != self._identity:
+                raise Refusal("conflict", "The session has been migrated or made again.")
+            yield log
 
 
 def _split(log: MessageLog, after: Position) -> tuple[Position, set[Header]]:

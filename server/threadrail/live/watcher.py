@@ -119,6 +119,7 @@ class Watcher:
             if earlier and earlier.advance():
                 followed.baseline = earlier
                 return True
+        with suppress(Refusal):
             followed.baseline = Baseline(self._store, session_id)
             # A first baseline vouches for what the tabs have read only if nothing was written in between.
             return not followed.swept_version and self._version(session_id) == followed.first_version

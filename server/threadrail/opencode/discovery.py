@@ -1,16 +1,28 @@
 """Finds OpenCode's files by OpenCode's own rules, which are the same on every system."""
 
+import os
+import re
 import shlex
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from threadrail.domain.paths import is_windows_path
 from threadrail.model import Session
+from threadrail.opencode import releases, start_environment
 
 Environment = Mapping[str, str]
 
+MAIN_DATABASE = "opencode.db"
+HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
+
+# By generation. A build of any other channel keeps a database of its own.
+_CHANNELS_OF_MAIN_DATABASE = {1: ("latest", "beta", "prod"), 2: ("latest", "beta", "prod", "dev", "next")}
+
 
 def _folder(environment: Environment, variable: str, default: str) -> Path:
-    home = Path(environment.get("HOME") or Path.home())
+    home = Path(environment.get(HOME_VARIABLE) or Path.home())
     return Path(environment.get(variable) or home / default) / "opencode"
 
 
@@ -26,18 +38,42 @@ def config_folder(environment: Environment) -> Path:
     return _folder(environment, "XDG_CONFIG_HOME", ".config")
 
 
-def database_candidates(environment: Environment) -> list[Path]:
-    """The databases that an OpenCode could be using, the one written last first."""
+def find_program(environment: Environment, name: str = "opencode") -> str | None:
+    found = shutil.which(name, path=environment.get("PATH"))
+    return found and str(Path(found).absolute())
+
+
+def all_databases(environment: Environment) -> list[Path]:
+    """Every file in OpenCode's folder that is named like a database of its own, the main one first."""
+    folder = data_folder(environment)
+    return [*folder.glob(MAIN_DATABASE), *sorted(folder.glob("opencode-*.db"))]
+
+
+def find_database(environment: Environment) -> Path:
+    """The database of the OpenCode on PATH, which chooses by its channel and never by age."""
     folder = data_folder(environment)
     if override := environment.get("OPENCODE_DB"):
-        return [folder / override]
-    found = list(folder.glob("opencode.db"))
-    if environment.get("OPENCODE_DISABLE_CHANNEL_DB", "").lower() not in ("1", "true"):
-        found += folder.glob("opencode-*.db")  # builds outside the release channels each keep their own
-    return sorted(found, key=_last_written, reverse=True) or [folder / "opencode.db"]
+        return folder / override
+    main, found = folder / MAIN_DATABASE, all_databases(environment)
+    if found in ([], [main]) or environment.get("OPENCODE_DISABLE_CHANNEL_DB") in ("1", "true"):
+        return main  # asking the program takes half a second
+    if program := find_program(environment):
+        with suppress(releases.NoServer):
+            return folder / _database_name(releases.examine(program, start_environment.inherited(environment)))
+    return found[0]
+
+
+def _database_name(release: releases.Release) -> str:
+    if release.channel in _CHANNELS_OF_MAIN_DATABASE.get(release.generation, ("latest",)):
+        return MAIN_DATABASE
+    return f"opencode-{re.sub(r'[^a-zA-Z0-9._-]', '-', release.channel)}.db"
 
 
 def resume_command(session: Session) -> str:
+    """For a POSIX shell, or for PowerShell where the session's folder is on Windows."""
+    if is_windows_path(session.directory):
+        folder, key = (text.replace("'", "''") for text in (session.directory, session.stored_id))
+        return f"Set-Location -LiteralPath '{folder}'; opencode --session '{key}'"
     return f"cd {shlex.quote(session.directory)} && opencode --session {shlex.quote(session.stored_id)}"
 
 
@@ -45,13 +81,3 @@ def can_restore_files(session: Session) -> bool:
     """OpenCode takes its snapshots only inside a git repository."""
     folder = Path(session.directory)
     return any((each / ".git").exists() for each in (folder, *folder.parents))
-
-
-def _last_written(database: Path) -> float:
-    # A reader creates an empty log, so only one with content tells of a write.
-    log = database.with_name(f"{database.name}-wal")
-    return max(path.stat().st_mtime for path in (database, log) if path == database or _has_content(path))
-
-
-def _has_content(path: Path) -> bool:
-    return path.exists() and path.stat().st_size > 0

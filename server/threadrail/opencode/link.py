@@ -1,6 +1,7 @@
 """Keeps one connection to OpenCode, and lets nothing write through it until it is known to serve our database."""
 
 import asyncio
+import importlib
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
@@ -12,12 +13,14 @@ from threadrail.errors import Refusal
 from threadrail.opencode import processes
 from threadrail.opencode.api.agent import Agent, Event, NewSession, Prompt, UpstreamError
 from threadrail.opencode.identifiers import new_session_id
-from threadrail.opencode.sources import Address, NoServer, Source
+from threadrail.opencode.releases import NoServer
+from threadrail.opencode.sources import Address, Source
 from threadrail.opencode.storage.store import Store
 
 READY_SECONDS = 6
 RETRY_SECONDS = (0.2, 0.5, 1, 2)
 ABSENT_RETRY_SECONDS = 10
+CONNECTING = "Connecting to OpenCode…"
 OTHER_STORE = "The OpenCode server uses another database than the one shown here, so sessions can only be read."
 
 State = Literal["connected", "connecting", "absent"]
@@ -28,7 +31,7 @@ logger = logging.getLogger(__name__)
 class Link:
     def __init__(self, source: Source, store: Store, *, read_only: bool) -> None:
         self.state: State = "connecting"
-        self.problem: str | None = "Connecting to OpenCode…"  # why nothing can be sent
+        self.problem: str | None = CONNECTING  # why nothing can be sent
         self.agent: Agent | None = None
         self.process: psutil.Process | None = None
         self.on_change: list[Callable[[], None]] = []
@@ -58,21 +61,20 @@ class Link:
                     self._set("absent", str(reason))
                     await asyncio.sleep(ABSENT_RETRY_SECONDS)
                     continue
-                except (UpstreamError, Refusal) as error:
-                    refused = isinstance(error, UpstreamError) and error.status == 401
-                    problem = (
-                        "OpenCode refuses the password. Set OPENCODE_PASSWORD."
-                        if refused
-                        else "Connecting to OpenCode…"
-                    )
-                except Exception as error:  # a release that speaks differently must not take history down with it
-                    logger.warning("The connection to OpenCode failed: %s", type(error).__name__)
-                    problem = "OpenCode answers in a way that this release of Threadrail does not understand."
+                except UpstreamError as error:
+                    problem = CONNECTING
+                    if error.status == 401:
+                        problem = "OpenCode refuses the password. Set OPENCODE_PASSWORD."
+                    elif error.status:
+                        problem = f"OpenCode’s address answers with {error}. Trying again…"
+                except Refusal as refusal:
+                    problem = refusal.message
                 failures = 0 if self.state == "connected" else min(failures + 1, len(RETRY_SECONDS) - 1)
                 self._set("connecting", problem)
                 await asyncio.sleep(RETRY_SECONDS[failures])
-        finally:
-            await self._source.release()
+        except Exception:
+            self._set("connecting", "The connection to OpenCode failed. Threadrail’s output shows where. Trying again…")
+            raise
 
     def _set(self, state: State, problem: str | None, agent: Agent | None = None) -> None:
         self.state, self.problem, self.agent = state, problem, agent
@@ -81,7 +83,9 @@ class Link:
             listener()
 
     async def _serve(self, address: Address) -> None:
-        from threadrail.opencode.api.connect import connect  # the HTTP client's import need not delay the first page
+        # The HTTP client takes long to import, which need not delay the first page.
+        await asyncio.to_thread(importlib.import_module, "threadrail.opencode.api.connect")
+        from threadrail.opencode.api.connect import connect
 
         agent = await connect(*address)
         try:
@@ -97,14 +101,21 @@ class Link:
                     await prepare(agent)
                 self._set("connected", problem, agent)
                 async for event in events:
-                    for listener in self.on_event if problem != OTHER_STORE else ():
-                        listener(event)
+                    if problem != OTHER_STORE:
+                        self._tell(event)
         finally:
             await agent.close()
 
+    def _tell(self, event: Event) -> None:
+        for listener in self.on_event:
+            try:
+                listener(event)
+            except Exception:  # events are only hints, and one is not worth the connection
+                logger.exception("An event from OpenCode could not be applied.")
+
     async def _same_store(self, agent: Agent) -> bool:
         """Equal contents prove nothing, since a copy has them too."""
-        if self.process:
+        if self.process and processes.LISTS_ALL_OPEN_FILES:
             return await asyncio.to_thread(processes.has_open, self.process, self._store.path)
         # The server's process is out of sight: see whether a session that it makes turns up in our file.
         new = NewSession(directory=str(self._store.path.parent), title="Threadrail’s connection check")

@@ -1,13 +1,22 @@
 """What the operating system knows of OpenCode's processes."""
 
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+LISTS_ALL_OPEN_FILES = not psutil.WINDOWS
+
+# Options that keep a child process out of reach of the terminal's Ctrl+C. Each system ignores the other's.
+DETACHED: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
 
 
 def _opencodes() -> Iterator[psutil.Process]:

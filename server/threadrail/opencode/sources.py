@@ -4,9 +4,9 @@ import asyncio
 import json
 import re
 import secrets
-import shutil
 import socket
 import subprocess
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +14,15 @@ from typing import NamedTuple, Protocol
 
 import psutil
 
-from threadrail.opencode import discovery
+from threadrail.opencode import discovery, releases, start_environment
+from threadrail.opencode.processes import DETACHED
+from threadrail.opencode.releases import INSTALL_HINT, NoServer
 from threadrail.opencode.storage.store import Store
 from threadrail.settings import write_private
 
-INSTALL_HINT = "Install it with “npm install -g @opencode/cli”, then start Threadrail again."
 START_SECONDS = 60
 STOP_SECONDS = 5
+LOG_POLL_SECONDS = 0.05
 
 _LISTENING = re.compile(r"listening on (http://\S+)")
 _PASSWORD = re.compile(r"password:? (\S+)\s")
@@ -29,10 +31,7 @@ _PASSWORD = re.compile(r"password:? (\S+)\s")
 class Address(NamedTuple):
     url: str
     password: str | None
-
-
-class NoServer(Exception):
-    """There is none to be had. The message says what to do."""
+    username: str | None = None  # a 1.x can have been given one
 
 
 class Source(Protocol):
@@ -72,13 +71,14 @@ def running_service(environment: Mapping[str, str]) -> Address | None:
     return None
 
 
-def major_version(program: str, environment: Mapping[str, str]) -> int:
-    printed = subprocess.run(
-        [program, "--version"], env=environment, capture_output=True, text=True, timeout=START_SECONDS
-    )
-    if found := re.search(r"(\d+)\.\d+", printed.stdout):
-        return int(found[1])
-    raise NoServer("The “opencode” on PATH does not run. " + INSTALL_HINT)
+class _Started(NamedTuple):
+    process: psutil.Process
+    password: str | None  # 2.x makes and prints its own, which agents' shells then cannot inherit
+
+    def is_alive(self) -> bool:
+        with suppress(psutil.Error):
+            return self.process.is_running() and self.process.status() != psutil.STATUS_ZOMBIE
+        return False
 
 
 class Managed:
@@ -98,97 +98,115 @@ class Managed:
         """`prepare` gets the major version before each start. What it sets up dies with us, so nothing is adopted."""
         self._store = store
         self._record, self._log = folder / "opencode.json", folder / "opencode.log"
-        inherited = {name: value for name, value in environment.items() if not name.startswith("THREADRAIL_")}
-        self._environment = {
-            name: value for name, value in inherited.items() if not re.match("OPENCODE_.*PASSWORD", name)
-        }
+        self._environment = start_environment.inherited(environment)
         self._program = program
         self._plugin = plugin
         self._may_migrate = may_migrate
         self._prepare = prepare
+        self._changing = threading.Lock()  # a start goes on in its thread after its caller was cancelled
         self._child: subprocess.Popen[bytes] | None = None
+        self._started = self._left_by_earlier_launch()
 
     @property
     def owns_process(self) -> bool:
-        return self._recorded() is not None
+        return self._started is not None and self._started.is_alive()
 
     async def address(self) -> Address:
-        if self._prepare and self._child is None:
+        if not self.owns_process or (self._prepare and self._child is None):
             await self.release()
-        if self._recorded() is None:
-            if service := running_service(self._environment):
+            if service := await asyncio.to_thread(running_service, self._environment):
                 return service
             await self._start()
         return await self._announced()
 
     async def release(self) -> None:
-        if process := self._recorded():
-            await asyncio.to_thread(_stop, process)
-        if self._child:
-            self._child.poll()
-        self._record.unlink(missing_ok=True)
+        await asyncio.to_thread(self._release)
 
-    def _recorded(self) -> psutil.Process | None:
+    def _release(self) -> None:
+        with self._changing:
+            if self._started:
+                _stop(self._started.process)
+            if self._child:
+                self._child.poll()
+            self._started = None
+            with suppress(OSError):
+                self._record.unlink()
+
+    def _left_by_earlier_launch(self) -> _Started | None:
         """A process ID can be reused, so the start time must match too."""
-        with suppress(OSError, ValueError, psutil.Error):
+        with suppress(OSError, ValueError, KeyError, psutil.Error):
             record = json.loads(self._record.read_text())
             process = psutil.Process(record["pid"])
-            if abs(process.create_time() - record["started"]) < 2 and process.status() != psutil.STATUS_ZOMBIE:
-                return process
+            if abs(process.create_time() - record["started"]) < 2:
+                return _Started(process, record["password"])
         return None
 
     async def _start(self) -> None:
-        program = self._program or shutil.which("opencode", path=self._environment.get("PATH"))
+        program = self._program or await asyncio.to_thread(discovery.find_program, self._environment)
         if program is None:
             raise NoServer("OpenCode is not installed, so sessions can only be read. " + INSTALL_HINT)
-        major = await asyncio.to_thread(major_version, program, self._environment)
+        release = await asyncio.to_thread(releases.examine, program, self._environment)
+        releases.require_driven(release.version)
         tables = await asyncio.to_thread(self._store.generations)
-        if major >= 2 and tables == [1] and not await self._may_migrate():
+        if release.generation >= 2 and tables == [1] and not await self._may_migrate():
             raise NoServer(
                 "OpenCode 2.x would migrate this 1.x database, so it was not started. "
                 "Run “opencode” once yourself to migrate it."
             )
-        if major == 1 and tables == [2]:
+        if release.generation == 1 and tables == [2]:
             raise NoServer("The “opencode” on PATH is 1.x, but the database is of 2.x. " + INSTALL_HINT)
-        if self._prepare:
-            self._prepare(major)
-        if self._child:
-            self._child.poll()
-        environment, password = self._environment | {"OPENCODE_DB": str(self._store.path)}, None
-        if major == 1:  # 2.x makes and prints a password of its own, which agents' shells then cannot inherit
-            password = environment["OPENCODE_SERVER_PASSWORD"] = secrets.token_urlsafe(24)
-            config = json.loads(environment.get("OPENCODE_CONFIG_CONTENT", "{}"))
-            config["plugin"] = [*config.get("plugin", ()), self._plugin.as_uri()]
-            environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        write_private(self._log, "")
-        with self._log.open("ab") as log:
-            # A session of its own keeps it from the terminal's Ctrl+C, and lets its runs outlive a crash of ours.
-            self._child = subprocess.Popen(
-                [program, "serve", "--hostname", "127.0.0.1", "--port", str(port)],
-                env=environment,
-                cwd=self._log.parent,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        started = psutil.Process(self._child.pid).create_time()
-        write_private(self._record, json.dumps({"pid": self._child.pid, "started": started, "password": password}))
+        try:
+            await asyncio.to_thread(self._spawn, program, release.generation)
+        except OSError as error:
+            await self.release()  # without its record, it would be lost to the next launch
+            raise NoServer(f"OpenCode could not be started in {self._log.parent}: {error.strerror}.") from None
+
+    def _spawn(self, program: str, generation: int) -> None:
+        with self._changing:
+            if self._prepare:
+                self._prepare(generation)
+            environment, password = self._environment | {"OPENCODE_DB": str(self._store.path)}, None
+            if generation == 1:
+                password = secrets.token_urlsafe(24)
+                environment |= start_environment.additions_for_v1(environment, self._plugin, password)
+            with socket.create_server(("127.0.0.1", 0)) as probe:
+                port = probe.getsockname()[1]
+            write_private(self._log, "Threadrail starts OpenCode.\n")  # on a full disk, this fails before the start
+            with self._log.open("ab") as log:
+                # Detached, its runs also outlive a crash of ours.
+                self._child = subprocess.Popen(
+                    [program, "serve", "--hostname", "127.0.0.1", "--port", str(port)],
+                    env=environment,
+                    cwd=self._log.parent,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    **DETACHED,
+                )
+            process = psutil.Process(self._child.pid)
+            self._started = _Started(process, password)
+            record = {"pid": process.pid, "started": process.create_time(), "password": password}
+            write_private(self._record, json.dumps(record))
 
     async def _announced(self) -> Address:
-        password = json.loads(self._record.read_text())["password"]
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, OSError):
             async with asyncio.timeout(START_SECONDS):
-                while self._recorded():
-                    printed = self._log.read_text(errors="replace")
-                    url, own_password = _LISTENING.search(printed), _PASSWORD.search(printed)
-                    if url and (password or own_password):
-                        return Address(url[1], password or (own_password and own_password[1]))
-                    await asyncio.sleep(0.05)
+                while self._started and self._started.is_alive():
+                    printed = await asyncio.to_thread(self._log.read_text, errors="replace")
+                    if address := _address_in(printed, self._started.password):
+                        return address
+                    await asyncio.sleep(LOG_POLL_SECONDS)
         await self.release()
         raise NoServer(f"OpenCode did not start. Its output is in {self._log}.")
+
+
+def _address_in(printed: str, password: str | None) -> Address | None:
+    url, printed_password = _LISTENING.search(printed), _PASSWORD.search(printed)
+    if url and password:
+        return Address(url[1], password)
+    if url and printed_password:
+        return Address(url[1], printed_password[1])
+    return None
 
 
 def _stop(process: psutil.Process) -> None:

@@ -72,10 +72,10 @@ class Assets:
         return "\n".join(sheet.read_text("utf-8") for sheet in sorted((self._static / "css").glob("*.css")))
 
     def routes(self) -> list[BaseRoute]:
-        async def stylesheet(_: Request) -> Response:
+        def stylesheet(_: Request) -> Response:
             return Response(self.stylesheet(), media_type="text/css")
 
-        async def sources(_: Request) -> Response:
+        def sources(_: Request) -> Response:
             return Response(self.build and self._packed, media_type="application/zip")
 
         # Some systems' tables lack these, and browsers refuse a module or a program of another type.

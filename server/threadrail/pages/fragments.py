@@ -151,7 +151,7 @@ def fragment_endpoints(
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/download")
     def whole_message(address: MessageAddress) -> Response:
         with store.open(address.session_id) as log:
-            native = log.native(anchor(log, address.message_id))
-        return download([msgspec.json.encode(native)], f"{address.message_id}.json", "application/json")
+            native = log.native_json(anchor(log, address.message_id))
+        return download([native], f"{address.message_id}.json", "application/json")
 
     return endpoints

@@ -18,6 +18,7 @@ from threadrail.pages.assets import Assets
 from threadrail.pages.views import RenderedWindow, render_screen
 from threadrail.render.templating import page_response
 from threadrail.settings import DEMO_FOLDER, Settings
+from threadrail.state.database import StateDatabase
 from threadrail.wire import Identifier, Wire
 
 FIRST_SCREEN_SESSIONS = 30
@@ -28,12 +29,19 @@ class SessionPage(Wire):
     message_id: Identifier | None = None
 
 
-def page_endpoints(store: Store, catalog: Catalog, assets: Assets, activity: Activity, settings: Settings) -> Endpoints:
+def page_endpoints(
+    store: Store, catalog: Catalog, assets: Assets, activity: Activity, own_data: StateDatabase, settings: Settings
+) -> Endpoints:
     endpoints = Endpoints()
 
     def folder() -> str:
         """Where a new conversation starts, until the user has chosen."""
-        return str(settings.demo_home / DEMO_FOLDER if settings.demo_home else Path.cwd())
+        if settings.demo_home:
+            return str(settings.demo_home / DEMO_FOLDER)
+        try:
+            return str(Path.cwd())
+        except OSError:  # it has been deleted
+            return str(Path.home())
 
     def page(read: Callable[[list[Refusal]], tuple[RenderedWindow | None, bool]]) -> Response:
         problems: list[Refusal] = []
@@ -62,6 +70,7 @@ def page_endpoints(store: Store, catalog: Catalog, assets: Assets, activity: Act
             rows=rows[:FIRST_SCREEN_SESSIONS],
             total_rows=len(rows),
             problem=problems[0] if problems else None,
+            damage=own_data.damage,
             demo=settings.demo_home is not None,
             condition=activity.condition,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from threadrail.cancellation import stop_if_abandoned
+from threadrail.domain.unreadable import or_stand_in
 from threadrail.history.scope import Scope
 from threadrail.history.windows import Target, Window, last_messages, window_around, window_between
 from threadrail.model import Header, Position
@@ -67,7 +68,8 @@ def _rows_within(log: MessageLog, headers: Iterable[Header], chars: int, at_leas
 
 def _row(log: MessageLog, header: Header) -> Row:
     stop_if_abandoned()
-    return *header, str(macros("message.html").article(log.message(header), log.session))
+    article = macros("message.html").article
+    return *header, or_stand_in(lambda message: str(article(message, log.session)), log.message(header))
 
 
 def _head(log: MessageLog) -> SessionHead:

@@ -4,6 +4,8 @@ import time
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
+from threadrail.domain.paths import relative as relative
+
 _YEAR_9999_SECONDS = 253_402_000_000
 _AGES = ((365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60, "m"))
 
@@ -31,10 +33,6 @@ def compact(count: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def relative(path: str, folder: str) -> str:
-    return path[len(folder) + 1 :] if path.startswith((f"{folder}/", f"{folder}\\")) else path
 
 
 def from_home(path: str) -> str:

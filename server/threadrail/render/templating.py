@@ -40,7 +40,7 @@ _FILTERS = (
 
 def _revision(part: Part) -> str:
     """Lets the browser keep the elements of parts that have not changed."""
-    return format(zlib.crc32(msgspec.msgpack.encode(part)), "x")
+    return format(zlib.crc32(msgspec.json.encode(part)), "x")
 
 
 @cache

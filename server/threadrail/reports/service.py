@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta
@@ -17,6 +18,7 @@ from threadrail.wire import Camel
 
 MAX_PAGE_UNITS = 16_384
 MAX_LISTED = 200
+MAX_KEPT_ENVELOPES = 2000
 
 Key = Annotated[str, Meta(min_length=1, max_length=256)]
 Offset = Annotated[
@@ -72,6 +74,8 @@ class Reports:
         self.on_post: list[Callable[[], object]] = []  # called from any thread
         self._catalog = catalog
         self._reports = reports
+        # An envelope gives the length of the body, which is not stored. Reports never change, so each is read once.
+        self._envelope = lru_cache(MAX_KEPT_ENVELOPES)(self._read_envelope)
 
     def post(self, session_id: str, content: Submission) -> Envelope:
         return self.file(session_id, self._session(session_id).parent_id, content, "agent", wakes=True)
@@ -83,10 +87,17 @@ class Reports:
         self._reports.add(report, Delivery(report.id, parent_id, wakes) if parent_id else None)
         for listener in self.on_post:
             listener()
-        return envelope_of(report)
+        return self._envelope(report.id)
 
     def envelopes(self, session_id: str, limit: int = MAX_LISTED) -> list[Envelope]:
-        return [envelope_of(report) for report in self._reports.of_session(self._session(session_id).id, limit)]
+        headings = self._reports.headings(self._session(session_id).id)
+        return [self._envelope(report_id) for report_id, _, _ in headings[:limit]]
+
+    def _read_envelope(self, report_id: str) -> Envelope:
+        report = self._reports.find(report_id)
+        if report is None:
+            raise report_denied()
+        return envelope_of(report)
 
     def latest_id(self, session_id: str) -> str | None:
         return next((key for key, _, _ in self._reports.headings(session_id)), None)

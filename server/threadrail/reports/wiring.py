@@ -31,11 +31,14 @@ class McpEndpoint:
     async def run(self) -> None:
         await self._wanted.wait()
         module = await asyncio.to_thread(importlib.import_module, "threadrail.reports.mcp_server")
-        manager = module.session_manager(self._tools, self._catalog)
+        manager = await asyncio.to_thread(module.session_manager, self._tools, self._catalog)
         async with manager.run():
             self._handle = manager.handle_request
             self._loaded.set()
-            await asyncio.Future()
+            try:
+                await asyncio.Future()
+            finally:
+                self._loaded.clear()  # calls wait for the restart
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] != "POST":  # there is nothing to stream, and no session to end

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from threadrail.cancellation import stop_if_abandoned
+from threadrail.domain.unreadable import or_stand_in
 from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
 from threadrail.index.documents import TITLE_KEY, report_texts, title_stamp
@@ -147,7 +148,7 @@ class Search:
             return None
         report_id = None
         if message:
-            snippet = message_snippet(message, query, self._find_report, chars)
+            snippet = or_stand_in(lambda shown: message_snippet(shown, query, self._find_report, chars), message)
             source = _source(message, snippet.part)
         elif candidate.key == TITLE_KEY and candidate.stamp == title_stamp(session):
             snippet, source = plain_snippet([session.title], query, chars), "title"

@@ -13,6 +13,7 @@ from threadrail.opencode.storage.decoding import OBJECT, decode
 
 Json = dict[str, Any]
 
+DEFAULT_USERNAME = "opencode"
 CALL_SECONDS = 60
 STALL_SECONDS = 35  # both generations send a heartbeat well within this
 EARLY_FAILURE_SECONDS = 1
@@ -30,10 +31,10 @@ def given(**fields: Any) -> Json:
 
 
 class Client:
-    def __init__(self, url: str, password: str | None) -> None:
+    def __init__(self, url: str, password: str | None, username: str = DEFAULT_USERNAME) -> None:
         self._http = httpx2.AsyncClient(
             base_url=url,
-            auth=("opencode", password) if password else None,
+            auth=(username, password) if password else None,
             timeout=CALL_SECONDS,
             # OpenCode drops idle connections, and a request sent into one that is closing would be ambiguous.
             limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),

@@ -1,22 +1,39 @@
 """Tells which generation a server is."""
 
+import asyncio
+
 from threadrail.opencode.api.agent import Agent, UpstreamError
-from threadrail.opencode.api.client import Client
+from threadrail.opencode.api.client import DEFAULT_USERNAME, Client
 from threadrail.opencode.api.v1 import AgentV1
 from threadrail.opencode.api.v2 import AgentV2
+from threadrail.opencode.releases import NoServer, require_driven
 
 PROBE_SECONDS = 5
 
 
-async def connect(url: str, password: str | None) -> Agent:
-    """Each generation answers the other's paths with its web page or a 404."""
-    client = Client(url, password)
+async def connect(url: str, password: str | None, username: str | None = None) -> Agent:
+    if username:
+        try:
+            return await _connect_as(url, password, username)
+        except UpstreamError as error:
+            if error.status != 401:  # 2.x takes no other name than its own
+                raise
+    return await _connect_as(url, password, DEFAULT_USERNAME)
+
+
+async def _connect_as(url: str, password: str | None, username: str) -> Agent:
+    """Each generation answers the other's paths with its web page or a 404.
+
+    1.x is asked for first, since an old one passes a path that it does not know on to the internet.
+    """
+    client = await asyncio.to_thread(Client, url, password, username)
     try:
+        if health := await _describe(client, "/global/health"):
+            require_driven(str(health["version"]))
+            return AgentV1(client, health)
         if info := await _describe(client, "/api/info"):
             return AgentV2(client, info)
-        if health := await _describe(client, "/global/health"):
-            return AgentV1(client, health)
-        raise UpstreamError(404)
+        raise NoServer(f"The server at {url} is not an OpenCode that Threadrail knows, so sessions can only be read.")
     except BaseException:
         await client.close()
         raise

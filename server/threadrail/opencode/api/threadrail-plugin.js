@@ -18,6 +18,7 @@ export const Threadrail = async () => ({
     output.args._caller = { sessionID: call.sessionID };
   },
   "shell.env": async (_, output) => {
-    output.env.OPENCODE_SERVER_PASSWORD = "";
+    const added = process.env.OPENCODE_NOT_FOR_SHELLS?.match(/\S+/g) ?? [];
+    for (const name of ["OPENCODE_SERVER_PASSWORD", ...added]) output.env[name] = "";
   },
 });

@@ -5,7 +5,10 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
+import msgspec
+
 from threadrail.cancellation import stop_if_abandoned
+from threadrail.domain import unreadable
 from threadrail.errors import Refusal
 from threadrail.model import MAX_MESSAGE_BYTES, Header, Message, Position, Queued, Session
 from threadrail.opencode.storage.database import Connection
@@ -43,12 +46,22 @@ class MessageLog(ABC):
     def entries(self, after: Position, through: Position) -> list[tuple[Any, ...]]:
         """The fields of `leaf.Entry` for each message, without decoding any body."""
 
+    def message(self, header: Header) -> Message:
+        return unreadable.or_else(lambda: self._message(header), lambda: unreadable.stand_in(header))
+
     @abstractmethod
-    def message(self, header: Header) -> Message: ...
+    def _message(self, header: Header) -> Message: ...
 
     @abstractmethod
     def native(self, header: Header) -> dict[str, Any]:
         """The message as OpenCode's own API gives it."""
+
+    def native_json(self, header: Header) -> bytes:
+        """Encodes one message by itself, so that one that is nested too deeply fails no list of them."""
+        return unreadable.or_else(
+            lambda: msgspec.json.encode(self.native(header)),
+            lambda: msgspec.json.encode({"id": header.id, "unreadable": True}),
+        )
 
     @abstractmethod
     def has_received(self, message_id: str) -> bool:

@@ -36,7 +36,7 @@ class LogV1(MessageLog):
         rows = self._select(f"m.id, {self._position}, {bounded('m.data')}", span)
         return [rows_v1.entry(key, position, data, parts.get(key, [])) for key, position, data in rows]
 
-    def message(self, header: Header) -> Message:
+    def _message(self, header: Header) -> Message:
         key = self._parameters() | {"id": header.id}
         created, data = self._connection.value(
             f"select time_created, {bounded('data')} from message where id = :id", key

@@ -32,7 +32,7 @@ class LogV2(MessageLog):
         rows = self._select(f"m.id, m.seq, m.type, iif(m.type = 'user', null, {bounded('m.data')})", span)
         return [rows_v2.entry(key, seq, kind, data, parts.get(key)) for key, seq, kind, data in rows]
 
-    def message(self, header: Header) -> Message:
+    def _message(self, header: Header) -> Message:
         if header.size > MAX_MESSAGE_BYTES:
             return Message(header=header, role="system", parts=[oversized(header)])
         kind, data, parts = self._row(header)

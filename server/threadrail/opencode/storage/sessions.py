@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
+from threadrail.domain.paths import normal_path
 from threadrail.model import Branch, Session
 from threadrail.opencode.storage.database import Connection
 from threadrail.opencode.storage.decoding import OBJECT, decode
@@ -95,9 +96,10 @@ def _sessions_v1(connection: Connection, only: str | None) -> list[Session]:
         copied = _time_of_copy(connection)
         touched = f"(s.time_created > {copied} or {has_rows('message', f'time_created > {copied}')})"
         return _select(connection, "session", V1, only, touched)
-    if "session_message" not in connection.columns:
+    if "seq" not in connection.columns.get("session_message", ()):
         return _select(connection, "session", V1, only)
-    second = has_rows("session_message")
+    # In older releases, the classic engine also noted each switch of agent or model there.
+    second = has_rows("session_message", "type in ('user', 'assistant')")
     return [
         *_select(connection, "session", V1, only, f"(not {second} or {has_rows('message')})"),
         *_select(connection, "session", V1_SECOND_ENGINE, only, second),
@@ -146,7 +148,7 @@ def _select(connection: Connection, table: str, tables: str, only: str | None, c
 def _session(tables: str, *row: Any) -> Session:
     key, title, folder, project, root, created, updated, undo_message, undo_part, stored_model, *optional = row
     workspace, parent, fork_of, archived, agent, cost, outcome = optional
-    directory = folder.decode(errors="replace")
+    directory = normal_path(folder.decode(errors="replace"))
     model = decode(_MODEL, stored_model)
     return Session(
         id=key,
@@ -155,7 +157,8 @@ def _session(tables: str, *row: Any) -> Session:
         title=(title or b"").decode(errors="replace").strip() or "Untitled session",
         directory=directory,
         project_id=project,
-        project_root=directory if root in (None, "/") else root,  # 1.x files every folder outside Git under "/"
+        # 1.x files every folder outside Git under "/".
+        project_root=directory if root in (None, "/") else normal_path(root),
         workspace_id=workspace,
         parent_id=parent,
         fork_of=fork_of,
