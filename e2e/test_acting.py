@@ -106,6 +106,7 @@ def test_changes_are_stepped_through_and_quoted(chat, bench):
     page.get_by_text("Made", exact=True).dblclick(position={"x": 10, "y": 10})
     chat.button("Quote").click()
     assert chat.composer.input_value().endswith("```\n\n> Made\n\n")
+    chat.settled()  # the composer has grown, and the scroll that follows would hide the menu's button
     chat.from_menu_of(page.locator(".message.assistant").last, "Changes in this turn")
     expect(viewer.locator("summary")).to_have_text("steps.py+1 −1")
 
