@@ -8,14 +8,14 @@ from pathlib import Path
 import click
 from playwright.sync_api import sync_playwright
 
-from bench import browser, conversing, serving, soak
+from bench import browser, conversing, serving, snapshots, soak
 from bench.corpus import SHAPES, write_corpus
 from bench.products import AgentsView, OpenCodeApp, Threadrail
 from bench.results import OURS, Results
 from e2e.conftest import BROWSERS
 
 KEPT = Path(__file__).parent.parent / ".tools" / "corpora"
-PARTS = ("index", "server", "browser", "agent", "soak")
+PARTS = ("index", "server", "browser", "agent", "snapshots", "soak")
 
 
 @click.command()
@@ -60,6 +60,10 @@ def main(parts, shape, db, runs, alone, agentsview):
             results = Results()
             conversing.measure(folder(f"opencode-{major}"), major, results)
             results.print(f"With OpenCode {major}.x")
+        if "snapshots" in parts:
+            results = Results()
+            snapshots.measure(folder("snapshots"), results)
+            results.print("Prompts, by the files in the checkout")
         if "soak" in parts:
             soak.run(folder("soak"))
 

@@ -27,6 +27,15 @@ def nth(index):
     return f"msg_demo_long_{index:07d}"
 
 
+class Offset(float):
+    """A browser scrolls by whole pixels and lays text out by fractions, so the same place is within one pixel."""
+
+    __hash__ = None
+
+    def __eq__(self, other):
+        return abs(self - other) < 1
+
+
 class Reader:
     def __init__(self, page, server):
         self.page, self.server = page, server
@@ -149,13 +158,12 @@ class Reader:
 
     def top(self):
         """The first message in view, and its offset."""
-        return tuple(
-            self.transcript.evaluate("""scroller => {
-              const edge = scroller.getBoundingClientRect().top;
-              const first = [...scroller.querySelectorAll('[data-message-id]')].find(m => m.getBoundingClientRect().bottom > edge + 1);
-              return [first.dataset.messageId, Math.round(first.getBoundingClientRect().top - edge)];
-            }""")
-        )
+        key, offset = self.transcript.evaluate("""scroller => {
+          const edge = scroller.getBoundingClientRect().top;
+          const first = [...scroller.querySelectorAll('[data-message-id]')].find(m => m.getBoundingClientRect().bottom > edge + 1);
+          return [first.dataset.messageId, first.getBoundingClientRect().top - edge];
+        }""")
+        return key, Offset(offset)
 
     def expect_at(self, key):
         expect(self.message(key)).to_be_in_viewport()

@@ -24,7 +24,7 @@ def test_copy_fork_undo_redo_and_resend(chat, bench):
 
     chat.from_menu_of(answer, "Undo to here")
     expect(page.locator("#ask li")).to_have_text("undone.txt+2 −0")
-    expect(chat.button("Keep the files")).to_have_count(bench.major - 1)
+    expect(chat.button("Keep the files")).to_have_count(1)
     chat.button("Undo").click()
     expect(page.locator("#panel")).to_contain_text("undone.txt. Your next prompt makes this final.")
     expect(prompt(chat, "Second")).to_have_count(0)
@@ -38,11 +38,11 @@ def test_copy_fork_undo_redo_and_resend(chat, bench):
     expect(page.locator(".message.user .prose")).to_have_text(["First prompt"])
     page.go_back()
     chat.from_menu_of(prompt(chat, "First prompt"), "Edit the prompt and resend")
-    chat.button("Keep the files" if bench.major == 2 else "Undo and edit").click()
+    chat.button("Keep the files").click()
     expect(chat.composer).to_have_value("First prompt")
     page.keyboard.type(", reworded\n")
     expect(page.locator(".message.user .prose")).to_have_text(["First prompt, reworded"])
-    assert made.exists() == (bench.major == 2)
+    assert made.exists()
 
 
 def test_rename_pin_compact_archive_and_delete(chat, bench):
@@ -126,17 +126,28 @@ def test_a_worktree_is_reviewed_merged_and_discarded_without_loss(chat, bench):
         expect(page.locator("#viewer")).to_contain_text("from-child.txt")
         chat.button(choice).click()
 
+    chat.button("Review").click()
+    expect(page.locator("#viewer")).to_contain_text("Merge takes 1 file into main")
     (project / "from-child.txt").write_text("mine, not committed\n")
-    review("Merge")
-    expect(chat.notice).to_contain_text("Nothing was merged")
+    chat.button("Merge").click()
+    expect(chat.notice).to_contain_text("Nothing was merged. The merge would overwrite from-child.txt")
     assert (project / "from-child.txt").read_text() == "mine, not committed\n"
     (project / "from-child.txt").unlink()
+    chat.button("Review").click()
+    expect(page.locator("#viewer")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#viewer")).to_be_hidden()
+    page.go_forward()
     review("Merge")
-    expect(chat.notice).to_contain_text("The branch was merged")
+    expect(chat.notice).to_contain_text("Merged into main. It changed from-child.txt.")
     assert (project / "from-child.txt").read_text() == "child\n"
-    (folder / "late.txt").write_text("late")
+    (folder / "from-child.txt").write_text("late")
     review("Discard")
     chat.button("Discard", page.locator("#ask")).click()
     expect(chat.button("Review")).to_have_count(0)
     assert not folder.exists()
-    assert subprocess.check_output(["git", "show", f"{branch}:late.txt"], cwd=project) == b"late"
+    assert subprocess.check_output(["git", "show", f"{branch}:from-child.txt"], cwd=project) == b"child\n"
+    chat.button("Bin").click()
+    chat.button("Restore", page.locator(".bin-entry", has_text="The worktree of “Apart”")).click()
+    expect(chat.button("Review")).to_have_count(1)
+    assert (folder / "from-child.txt").read_text() == "late"

@@ -21,9 +21,8 @@ class Firefox:
     def __init__(self, socket):
         self._socket = socket
         self.send("session.new", capabilities={})
-        self.tab = self.send("browsingContext.create", type="tab")[
-            "context"
-        ]  # the first is still loading its start page
+        # The first tab is still loading its start page.
+        self.tab = self.send("browsingContext.create", type="tab")["context"]
 
     def send(self, method, **parameters):
         self._socket.send(json.dumps({"id": 1, "method": method, "params": parameters}))
@@ -90,7 +89,8 @@ def test_open_jump_and_stream(tmp_path):
         Server(tmp_path, "--demo", THREADRAIL_DEMO_OPENCODE=str(program(2))) as server,
         firefox(tmp_path / "profile") as browser,
     ):
-        browser.send("browsingContext.navigate", context=browser.tab, url=f"{server.url}/s/ses_demo_long?token={TOKEN}")
+        address = f"{server.url}/s/ses_demo_long?token={TOKEN}"
+        browser.send("browsingContext.navigate", context=browser.tab, url=address, wait="complete")
         assert browser.until("document.querySelector('[data-testid=rail]').dataset.total") == "1500"
         assert browser.until("document.documentElement.dataset.boot") == "snapshot"
         browser.click("#minimap")

@@ -1,8 +1,12 @@
 """The page follows the database, and remembers outlines."""
 
+from contextlib import closing
+
 from playwright.sync_api import expect
 
 from e2e.reader import LONG, nth
+from tests.support.databases import Writer
+from tests.support.server import Server
 
 STORED = """() => new Promise(done => { indexedDB.open('threadrail-outlines').onsuccess = ({target}) => {
     target.result.transaction('items').objectStore('items').getAll().onsuccess = all =>
@@ -28,6 +32,26 @@ def test_edits_deletions_undo_and_new_sessions_arrive(reader, demo):
     expect(reader.page.locator("[data-session-id=ses_new]")).to_contain_text("Brand new")
     demo.remove_session(LONG)
     expect(reader.notice).to_contain_text("no such session")
+
+
+def test_a_prompt_that_is_read_before_its_words_becomes_a_prompt(visit, tmp_path):
+    with closing(Writer.empty(tmp_path / "old.db", 1)) as writer, Server(tmp_path, "--db", writer.path) as server:
+        writer.session(messages=2)
+        writer.say("ses_a", "Late words", role="user", message_id="msg_late")
+        writer.db.execute("update part set message_id = 'msg_elsewhere' where message_id = 'msg_late'")
+        reader = visit(server, "/s/ses_a")
+        writer.db.execute("update part set message_id = 'msg_late' where message_id = 'msg_elsewhere'")
+        writer.touch("ses_a")
+        expect(reader.page.locator(".message.user .prose").last).to_have_text("Late words")
+
+
+def test_the_end_is_still_followed_when_one_form_takes_the_place_of_another(reader):
+    resize = "heights => heights.forEach(height => { panel.style.height = height; panel.offsetHeight })"
+    for heights in (["100px"], ["0", "200px"]):
+        reader.page.evaluate(resize, heights)
+        reader.settled()
+    expect(reader.page.locator("#to-latest")).to_be_hidden()
+    expect(reader.message(nth(1499))).to_be_in_viewport()
 
 
 def test_ten_tabs_stay_live(visit, server, demo):

@@ -13,9 +13,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from threadrail.cancellation import in_thread
+from threadrail.conversations.results import Failure
 from threadrail.errors import Reason, Refusal
 from threadrail.opencode.api.agent import UpstreamError, explain
-from threadrail.wire import Wire
+from threadrail.wire import Wire, in_plain_words
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -93,6 +94,8 @@ class Endpoint:
             result = await (work if self.writes else _unless_client_leaves(request, work))
         except Refusal as refusal:
             return refusal_response(refusal)
+        except Failure as failure:
+            return refusal_response(failure.as_refusal())
         except UpstreamError as error:
             return refusal_response(explain(error))
         except ClientDisconnect:
@@ -111,7 +114,7 @@ class Endpoint:
         try:
             return (msgspec.convert(fields | request.path_params, self.takes, strict=not in_query),)
         except msgspec.ValidationError as error:
-            raise Refusal("invalid", str(error)) from None
+            raise Refusal("invalid", in_plain_words(error)) from None
 
     async def _call(self, *arguments: Any) -> Any:
         if inspect.iscoroutinefunction(self.handler):

@@ -5,11 +5,12 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from threadrail.render.formats import relative
+from threadrail.domain.paths import name_within
 from threadrail_web.core.leaf import Position as Position
 from threadrail_web.core.tool_kinds import ToolKind as ToolKind
 
 MAX_MESSAGE_BYTES = 16 << 20
+COMPACTION_FAILED = "The compaction failed"
 PICTURE_TYPES = frozenset(
     {"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif"}
 )  # none can hold a script
@@ -118,25 +119,32 @@ class FileChange(Struct, frozen=True):
     patch: str
     additions: int
     deletions: int
+    old_path: str = ""  # of a file that was moved
+    replaces: bool = False  # the file existed, and the call does not say what it held
+
+
+ToolStatus = Literal["running", "completed", "failed", "rejected", "stopped"]
 
 
 class Tool(Struct, frozen=True, tag=True, kw_only=True):
     call_id: str
     name: str
     kind: ToolKind
-    status: Literal["running", "completed", "failed"]
+    status: ToolStatus
     input: dict[str, Any]
     target: str  # what the call is about: a command, a path, a pattern
     output: str = ""
-    error: str = ""
+    error: str = ""  # for a rejected call, the user's reason
     exit_code: int | None = None
     changes: tuple[FileChange, ...] = ()
     child_id: str | None = None
     answers: tuple[str, ...] = ()
+    ended: int | None = None
+    by_user: bool = False  # a command that the user ran, not the model
 
 
 NoticeKind = Literal[
-    "context", "compaction", "switch", "done", "stopped", "error", "unknown", "oversized", "unreadable"
+    "context", "compaction", "switch", "done", "stopped", "cut", "error", "unknown", "oversized", "unreadable"
 ]
 
 
@@ -161,6 +169,21 @@ class ReportNotice(Struct, frozen=True, tag=True):
 Part = Text | Reasoning | Attachment | Tool | Notice | ReportNotice
 
 
+class Retry(Struct, frozen=True):
+    """The provider has refused a step, which the agent will try again."""
+
+    cause: str
+    at: int
+
+
+class StepSnapshots(Struct, frozen=True):
+    """The agent's own git trees from before and after a step that changed files. A stopped step may lack the second."""
+
+    before: str
+    after: str | None
+    files: tuple[str, ...]
+
+
 class Message(Struct, frozen=True, kw_only=True):
     header: Header
     role: Literal["user", "assistant", "system"]
@@ -170,14 +193,17 @@ class Message(Struct, frozen=True, kw_only=True):
     agent: str | None = None
     model: ModelChoice | None = None
     usage: Usage | None = None
+    mentions: tuple[str, ...] = ()  # the agents that a prompt names
+    retry: Retry | None = None
+    snapshots: StepSnapshots | None = None
 
     @property
     def id(self) -> str:
         return self.header.id
 
     @property
-    def calls_tools(self) -> bool:
-        return any(isinstance(part, Tool) for part in self.parts)
+    def tools(self) -> list[Tool]:
+        return [part for part in self.parts if isinstance(part, Tool)]
 
     @property
     def text(self) -> str:
@@ -185,8 +211,11 @@ class Message(Struct, frozen=True, kw_only=True):
 
     def changes(self, directory: str) -> list[FileChange]:
         """Tools name one file in several ways; here it is always relative to the session's folder."""
-        changes = (change for part in self.parts if isinstance(part, Tool) for change in part.changes)
-        return [replace(change, path=relative(change.path, directory)) for change in changes]
+        return [
+            replace(change, path=name_within(change.path, directory), old_path=name_within(change.old_path, directory))
+            for tool in self.tools
+            for change in tool.changes
+        ]
 
 
 class Queued(Struct, frozen=True):
@@ -195,3 +224,4 @@ class Queued(Struct, frozen=True):
     id: str
     text: str
     is_report: bool
+    steers: bool

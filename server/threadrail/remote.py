@@ -19,6 +19,15 @@ ANSWER_SECONDS = 120
 PROOF_SECONDS = 15
 
 
+_NOTES = {
+    "waiting": "The run waits for a permission or an answer",
+    "cut_off": "The answer was cut off at the model’s limit",
+    "failed": "The run failed: {}",
+    "stopped": "The run was stopped",
+    "unfinished": "The run did not finish",
+}
+
+
 class Exit(IntEnum):
     SUCCEEDED = 0
     FAILED = 1
@@ -66,7 +75,7 @@ class Remote:
     def start(self, text: str, directory: str, model: str | None, key: str) -> Json:
         provider, _, name = (model or "").strip().partition("/")
         if not name:  # no model, or one without its provider
-            offered = self.call("GET", "/api/models", params={"directory": directory})["models"]
+            offered = self.call("POST", "/api/models", json={"directory": directory})["models"]
             chosen = next((each for each in offered if provider in ("", each["modelID"])), None)
             if chosen is None:
                 names = ", ".join(f"{each['providerID']}/{each['modelID']}" for each in offered[:20])
@@ -81,7 +90,8 @@ class Remote:
 
     def wait(self, session_id: str) -> Json:
         while True:
-            waited = self.call("GET", f"/api/sessions/{segment(session_id)}/wait", params={"timeout": WAIT_SECONDS})
+            query = {"timeout": WAIT_SECONDS, "descendants": True}
+            waited = self.call("GET", f"/api/sessions/{segment(session_id)}/wait", params=query)
             if waited["outcome"] != "running":
                 return waited
 
@@ -114,7 +124,6 @@ def run_prompt(
         note(f"Error: {refusal.message}" + (f" To try again safely, add: --id {key}" if code == Exit.UNSETTLED else ""))
         return code, {"error": refusal.message} | result, ""
     code = Exit[result["outcome"].upper()]
-    if code != Exit.SUCCEEDED:
-        causes = {Exit.WAITING: "The run waits for a permission or an answer", Exit.INTERRUPTED: "The run was stopped"}
-        note(f"{causes.get(code) or 'The run failed: ' + (result['error'] or 'no cause was given')}. See {page}")
+    if result["state"] in _NOTES:
+        note(f"{_NOTES[result['state']].format(result['error'] or 'no cause was given')}. See {page}")
     return code, result, result["answer"] or ""

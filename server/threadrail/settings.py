@@ -51,6 +51,18 @@ class Folders:
         return self.data / "worktrees"
 
     @property
+    def bin(self) -> Path:
+        return self.data / "bin"
+
+    @property
+    def contents(self) -> Path:
+        return self.data / "contents"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.cache / "snapshots"
+
+    @property
     def lock(self) -> Path:
         return self.data / "server.lock"
 

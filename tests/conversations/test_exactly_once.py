@@ -141,7 +141,7 @@ def test_silence_is_a_502_after_the_timeout(bench, impatient, monkeypatch, step)
 def test_a_failure_to_mark_the_session_is_logged_and_swallowed(bench, impatient, monkeypatch, caplog):
     monkeypatch.setattr(Activity, "mark_prompted", lambda *_: 1 / 0)
     assert impatient.post("/api/conversations", json=unique(bench)).status_code == 201
-    assert "could not be marked as prompted: ZeroDivisionError" in caplog.text
+    assert "could not be marked as prompted" in caplog.text
 
 
 def test_a_stalled_event_stream_is_replaced_and_the_state_read_again(bench, tmp_path, monkeypatch):
@@ -178,7 +178,34 @@ def test_interrupted_services_are_started_again_in_1x(bench):
         return path == "/config/providers" and "/instance/dispose" not in asked and 499
 
     bench.proxy.fault = interrupted
-    assert bench.get("/api/models", directory=str(bench.home.project))["models"]
+    assert bench.post("/api/models", {"directory": str(bench.home.project)})["models"]
     bench.proxy.fault = None
     assert ("/instance/dispose" in asked) == (bench.major == 1)
     bench.finished()
+
+
+def test_a_report_that_is_refused_for_good_is_shown_and_holds_up_no_other(bench):
+    parent = bench.finished()
+    child = bench.finished(parentID=parent)
+
+    def post(title):
+        return bench.post(f"/api/sessions/{child}/reports", {"title": title, "status": "success", "summary": "Text"})
+
+    bench.proxy.fault = lambda method, path, forward: path.endswith(("/synthetic", "/prompt_async")) and 400
+    refused = post("Refused")["reportId"]
+    eventually(lambda: "has not been delivered. OpenCode rejected the prompt. Read Try again" in bench.panel(parent))
+    bench.proxy.fault = None
+    post("Later")
+    eventually(lambda: bench.messages(parent, "Title: Later"))
+    assert not bench.messages(parent, "Title: Refused")
+    bench.post(f"/ui/deliveries/{refused}/retry")
+    eventually(lambda: bench.messages(parent, "Title: Refused"))
+
+
+def test_a_request_that_was_called_off_never_arrives(bench):
+    request = bench.request("Called off")
+    assert bench.post("/ui/call-off", {"messageID": request["messageID"]})["arrivedIn"] is None
+    bench.post("/api/conversations", request, 409)
+    request = bench.request("Arrived")
+    session_id = bench.post("/api/conversations", request)["session"]["id"]
+    assert bench.post("/ui/call-off", {"messageID": request["messageID"]})["arrivedIn"] == session_id

@@ -16,23 +16,33 @@ from threadrail_web.core.drafts import DRAFT_FORMAT, Attached, Draft, quoted, wo
 
 
 def test_one_id_per_intent():
-    sent, fields = Draft("Hello").attempting({"agent": "plan"})
-    assert sent.attempting({"agent": "build"})[1] == fields
-    assert replace(sent, text="Hello!").attempting({})[1]["messageID"] != fields["messageID"]
-    assert sent.settled(sent, accepted=False).attempting({})[1]["messageID"] != fields["messageID"]
+    sent, fields = Draft("Hello").attempting({"agent": "plan", "finalUndo": True})
+    assert sent.attempting({"agent": "plan", "finalUndo": False})[1] == fields
+    assert not sent.repeats_attempt({"agent": "build"})
+    assert sent.attempting({"agent": "build"})[1]["agent"] == "build"
+    assert replace(sent, text="Hello!").attempting({"agent": "plan"})[1]["messageID"] != fields["messageID"]
 
 
-def test_a_draft_is_cleared_only_when_that_very_text_is_acknowledged():
+def test_only_what_has_arrived_leaves_a_draft():
     sent, _ = Draft("Hello").attempting({})
-    assert sent.settled(sent, accepted=True) == Draft()
-    assert replace(sent, text="Newer").settled(sent, accepted=True) == Draft("Newer")
-    assert sent.plus(Attached("k", "a.png", "image/png", 1)).settled(sent, accepted=True).attached
+    assert sent.without(sent.content) == Draft()
+    assert replace(sent, text="Newer").without(sent.content) == Draft("Newer")
+    assert replace(sent, text="Helloand more").without(sent.content) == Draft("and more")
+    assert sent.plus(Attached("k", "a.png", "image/png", 1)).without(sent.content).attached
+
+
+def test_a_mentioned_file_is_the_one_in_the_folder_that_is_sent_to():
+    mention = {"type": "file", "filename": "a b.py", "url": "file:///old/a%20b.py"}
+    assert (
+        Draft("See @a b.py", mentions={"@a b.py": mention}).parts("/new 100%")[1]["url"]
+        == "file:///new%20100%25/a%20b.py"
+    )
 
 
 def test_a_stored_draft_of_the_first_format_opens():
     stored = {"text": "See @a.py, not @b", "attached": [["k", "a.png", "image/png", 3]], "attempt": None}
     draft = Draft.decode(stored | {"mentions": {"@a.py": {"type": "file"}, "@b.py": {"type": "file"}}})
-    assert (draft.attached[0].name, draft.parts()) == (
+    assert (draft.attached[0].name, draft.parts("/work")) == (
         "a.png",
         [{"type": "text", "text": stored["text"]}, {"type": "file"}],
     )
@@ -85,7 +95,7 @@ def test_a_draft_of_format_1_opens_whole():
         "mentions": {"@a.py": {"type": "file"}},
         "attempt": {"content": ["See @a.py", "k1"], "fields": {"messageID": "ui_1"}}}"""
     draft = Draft.decode(json.loads(stored))
-    assert (DRAFT_FORMAT, draft.attached[0].name, len(draft.parts())) == ("draft.v1", "chart.png", 2)
+    assert (DRAFT_FORMAT, draft.attached[0].name, len(draft.parts("/work"))) == ("draft.v1", "chart.png", 2)
     assert draft.attempting({})[1] == {"messageID": "ui_1"}
 
 

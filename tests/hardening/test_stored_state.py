@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.databases import SAMPLES
 from tests.support.server import Server, application, run_command
+from threadrail.checkouts.changes import ChangeStore
+from threadrail.conversations.held import HeldPrompts
 from threadrail.reports.spawn_store import SpawnStore
 from threadrail.reports.store import ReportStore
 from threadrail.state.database import StateDatabase
@@ -29,9 +31,10 @@ def test_the_sample_of_each_format_opens_whole(major, tmp_path, version):
             "Gist",
             "The branch",
         )
-        assert reports.pending() == [("rpt_sample", "ses_parent", True)]
+        assert reports.pending() == [("rpt_sample", "ses_parent", True, None, False)]
+        assert reports.envelopes("ses_other", 5)[0].summary_chars == 13
         assert Journal(state).find("client:sample")[1:5] == ("digest", "sent", "ses_parent", "msg_sample")
-        (spawn,) = spawns.owing()
+        (spawn,) = spawns.at_work()
         assert (spawn.plan.text, spawn.plan.session.rules[0].effect, spawn.plan.model.variant) == (
             "Task",
             "deny",
@@ -39,6 +42,11 @@ def test_the_sample_of_each_format_opens_whole(major, tmp_path, version):
         )
         assert (spawn.worktree.branch, spawns.parents()) == ("threadrail/sample", {"ses_child": "ses_parent"})
         assert state.execute("select * from unread") == [("ses_child",)]
+        if version >= 2:
+            (change,), (held,) = ChangeStore(state).of_session("ses_parent"), HeldPrompts(state).all()
+            assert (change.path, change.old_path, change.deletions, change.state) == ("b.txt", "a.txt", 2, "undone")
+            prompt = HeldPrompts(state).prompt(held)
+            assert (prompt.parts[0].name, prompt.parts[1].agent, prompt.command.name) == ("a.txt", "explore", "greet")
 
 
 def test_a_newer_format_is_refused_untouched(writer, tmp_path):

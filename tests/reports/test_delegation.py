@@ -127,8 +127,8 @@ def test_delivery_is_once_across_kills_and_to_a_busy_parent(bench):
     eventually(lambda: len(bench.messages(other)) > 1)
     bench.post(f"/api/sessions/{child}/reports", REPORT | {"title": "Second"})
     bench.kill_opencode()
-    text = json.dumps(delivered(bench, parent, 3))
-    assert [text.count(f"Title: {title}") for title in ("First", "Second", "The session")] == [1, 1, 1]
+    text = json.dumps(delivered(bench, parent, 4))
+    assert [text.count(f"Title: {title}") for title in ("First", "Second", "The session")] == [1, 1, 2]
     bench.follow_up(parent, script({"tools": [tool("list_sessions")]}))
     bench.wait(parent)
     assert bench.messages(parent, '\\"sessions\\":')

@@ -89,27 +89,41 @@ RULES = st.lists(
     st.builds(
         Rule,
         st.sampled_from(["*", "edit", "shell", "e*"]),
-        st.sampled_from(["*", "*.md", "a.md", "a*", "b"]),
+        st.sampled_from(["*", "*.md", "a.md", "a*", "b", "git *", "git tag *", "* -f*", "g?t*"]),
         st.sampled_from(["allow", "ask", "deny"]),
     ),
     max_size=6,
 )
 
 
+def matches(text, pattern):
+    return fnmatchcase(text, pattern) or (pattern.endswith(" *") and fnmatchcase(text, pattern[:-2]))
+
+
 def freedom(rules, action, resource):
-    matching = [
-        rule.effect for rule in rules if fnmatchcase(action, rule.action) and fnmatchcase(resource, rule.resource)
-    ]
+    matching = [rule.effect for rule in rules if matches(action, rule.action) and matches(resource, rule.resource)]
     return ["deny", "ask", "allow"].index(matching[-1] if matching else "ask")
 
 
 @given(RULES, RULES)
 @settings(max_examples=300)
-def test_a_child_never_gets_more_than_its_parent(own, ceiling):
+def test_a_child_gets_the_stricter_of_its_own_rights_and_its_parents(own, ceiling):
     effective = [*own, *confined(own, ceiling)]
     for action in ("edit", "shell", "execute"):
-        for resource in ("a.md", "b.md", "ab", "b"):
-            assert freedom(effective, action, resource) <= freedom(ceiling, action, resource)
+        for resource in (
+            "a.md",
+            "b.md",
+            "ab",
+            "b",
+            "git",
+            "git tag",
+            "git tag v1",
+            "git tag -f a.md",
+            "git log",
+            "a -f",
+        ):
+            stricter = min(freedom(own, action, resource), freedom(ceiling, action, resource))
+            assert freedom(effective, action, resource) == stricter
 
 
 def test_a_stricter_child_stays_strict():

@@ -79,6 +79,9 @@ class Home:
     def shell(self, command):
         return ["shell" if self.major == 2 else "bash", {"command": command, "description": "A command"}]
 
+    def edit(self, name, old, new):
+        return ["edit", {"path" if self.major == 2 else "filePath": name, "oldString": old, "newString": new}]
+
     def write(self, name, content):
         return ["write", {"path" if self.major == 2 else "filePath": name, "content": content}]
 

@@ -94,9 +94,9 @@ def application(database, folder, **settings):
     folders = Folders(folder / "data", folder / "data")
     folders.create()
     store = Store(database)
-    app = create_app(Settings(database=database, folders=folders, credentials=CREDENTIALS, **settings), store)
-    client = TestClient(app, base_url="http://127.0.0.1:4747", headers=BEARER, follow_redirects=False)
-    with patch.object(IndexKeeper, "run", AsyncMock()), client:  # no indexer, so no answer depends on its progress
+    with patch.object(IndexKeeper, "run", AsyncMock()):  # no indexer, so no answer depends on its progress
+        app = create_app(Settings(database=database, folders=folders, credentials=CREDENTIALS, **settings), store)
+    with TestClient(app, base_url="http://127.0.0.1:4747", headers=BEARER, follow_redirects=False) as client:
         yield client
     store.close()
 

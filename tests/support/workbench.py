@@ -10,8 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import psutil
+from markupsafe import Markup
 
-from tests.support.opencode import API_KEY, PASSWORD, Home, OpenCode, program
+from tests.support.opencode import API_KEY, PASSWORD, Home, OpenCode, program, script
 from tests.support.server import Server, walk
 from tests.support.waiting import eventually
 
@@ -20,6 +21,10 @@ MODEL = {"providerID": "demo", "modelID": "scripted"}
 
 def role(message):
     return message["info"]["role"] if "info" in message else message["type"]
+
+
+def words_of(html):
+    return Markup(html.replace("<", " <")).striptags()
 
 
 class Workbench:
@@ -57,8 +62,32 @@ class Workbench:
         body = {"messageID": secrets.token_hex(8), "parts": [{"type": "text", "text": text}]} | fields
         return self.post(f"/api/sessions/{session_id}/prompts", body, expect)
 
-    def wait(self, session_id):
-        return self.get(f"/api/sessions/{session_id}/wait", timeout=60)
+    def wait(self, session_id, **query):
+        return self.get(f"/api/sessions/{session_id}/wait", timeout=60, **query)
+
+    def turn(self, session_id, *calls, **fields):
+        """Runs one step for each call, and gives the prompt's ID."""
+        sent = self.follow_up(session_id, script(*({"tools": [call]} for call in calls)), **fields)
+        assert self.wait(session_id)["outcome"] == "succeeded"
+        return sent["storedMessageID"]
+
+    def command(self, session_id, line, expect=200, **fields):
+        body = {"messageID": secrets.token_hex(8), "line": line} | fields
+        return self.post(f"/api/sessions/{session_id}/commands", body, expect)
+
+    def text_of(self, path, **query):
+        """What a fragment of the page says."""
+        response = self.http.get(path, params=query)
+        assert response.is_success, response.text
+        is_json = "json" in response.headers["content-type"]
+        return words_of(response.json()["html"] if is_json else response.text)
+
+    def panel(self, session_id):
+        return self.text_of(f"/ui/s/{session_id}/panel")
+
+    def transcript(self, session_id):
+        lines = self.http.post("/ui/window", json={"sessionID": session_id}).text.splitlines()
+        return words_of("".join(row[3] for line in lines for row in json.loads(line)["rows"]))
 
     def finished(self, text="Hello", **fields):
         session_id = self.start(text, **fields)

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable
 
 import js
 
+from threadrail_web.core.drafts import Draft
 from threadrail_web.core.sessions import Json, SessionHead
 from threadrail_web.ui import dom
 from threadrail_web.ui.access import access
 from threadrail_web.ui.actions import Actions
 from threadrail_web.ui.asking import Asking
 from threadrail_web.ui.composer import Composer
+from threadrail_web.ui.dialogs import Dialogs
+from threadrail_web.ui.file_actions import FileActions
 from threadrail_web.ui.find_bar import FindBar
 from threadrail_web.ui.highlights import Highlights
 from threadrail_web.ui.inbox import Inbox
@@ -42,14 +45,18 @@ def main(early_input: Iterable[dom.Event]) -> None:
     sidebar, panel, asking = Sidebar(actions), Panel(live), Asking()
     inbox = Inbox(actions, live, lambda: show_title())
     streaming = Streaming(live, workspace.transcript)
-    composer = Composer(actions, panel, workspace.visit, state["folder"])
-    viewer, highlights = Viewer(actions), Highlights(workspace)
+    composer = Composer(
+        actions, notices, asking, panel, lambda place, arrived: workspace.visit(place, arrived=arrived), state["folder"]
+    )
+    dialogs = Dialogs()
+    viewer, highlights = Viewer(actions, dialogs), Highlights(workspace)
+    files = FileActions(actions, notices, asking, dialogs, workspace, composer, viewer)
     Palette(actions, live, highlights, viewer)
     FindBar(actions, workspace, highlights)
     Inspector(actions, live, workspace)
-    SessionActions(actions, notices, asking, workspace, panel, sidebar, viewer)
-    add_message_actions(actions, notices, asking, workspace, panel, composer, viewer)
-    add_quoting(actions, composer.insert)
+    SessionActions(actions, notices, asking, dialogs, workspace, panel, sidebar, composer, files)
+    add_message_actions(actions, notices, workspace, panel, files, viewer)
+    add_quoting(actions, lambda text: composer.insert(None, Draft(text)))
     add_stepping(actions, workspace)
     add_signed_links(live)
     effects: dict[str, Callable[[bool], object]] = {
@@ -73,6 +80,7 @@ def main(early_input: Iterable[dom.Event]) -> None:
             js.location.reload()
 
     workspace.on_session += [on_session, panel.set_session, inbox.set_session, streaming.set_session]
+    workspace.on_leave.append(dialogs.close_all)
     workspace.on_mount += [streaming.on_mount, load_images]
     live.on("hello", on_hello)
     for kind in ("sessions", "activity"):

@@ -130,6 +130,7 @@ class Event:
     defaultPrevented: bool
     button: int
     buttons: int
+    detail: int
     pointerId: int
     pointerType: str
     clientX: float

@@ -1,37 +1,68 @@
-"""Checks a prompt's model and agent beforehand. OpenCode would accept wrong ones, and fail later."""
+"""Checks a prompt beforehand. OpenCode would accept a wrong model, agent or file, and fail later or say nothing."""
 
+import os
+import time
 from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
-from cachetools import TTLCache
+from cachetools import LRUCache
 
-from threadrail.opencode.api.agent import Agent, Mention, Offer, Prompt
+from threadrail.model import Attachment, ModelChoice
+from threadrail.opencode.api.agent import Agent, Mention, ModelOffer, Offer, Prompt, SlashCommand
+from threadrail_web.core.attachments import input_kind
 
 OFFER_SECONDS = 60
+MAX_OFFERS = 64
 NO_MODELS = "OpenCode has no provider to talk to. Run “opencode auth login” in a terminal."
 
 
+class _Kept(NamedTuple):
+    offer: Offer
+    read_at: float
+
+
 class Choices:
+    """Asking about a directory makes OpenCode start there, with the plugins and tool servers that it names."""
+
     def __init__(self) -> None:
-        self._recent: TTLCache[tuple[Agent, str], Offer] = TTLCache(32, OFFER_SECONDS)
+        self._kept: LRUCache[tuple[Agent, str], _Kept] = LRUCache(MAX_OFFERS)
+
+    def known_offer(self, agent: Agent, directory: str) -> Offer | None:
+        """The last one that was read, which starts nothing."""
+        kept = self._kept.get((agent, directory))
+        return kept.offer if kept else None
 
     async def offer(self, agent: Agent, directory: str) -> Offer:
-        offer = self._recent[agent, directory] = await agent.offer(directory)
+        offer = await agent.offer(directory)
+        self._kept[agent, directory] = _Kept(offer, time.monotonic())
         return offer
 
     async def recent_offer(self, agent: Agent, directory: str) -> Offer:
-        return self._recent.get((agent, directory)) or await self.offer(agent, directory)
+        kept = self._kept.get((agent, directory))
+        if kept and time.monotonic() - kept.read_at < OFFER_SECONDS:
+            return kept.offer
+        return await self.offer(agent, directory)
 
-    async def faults(self, agent: Agent, directory: str, prompt: Prompt) -> list[str]:
-        """Nothing is refused on the word of a cache."""
-        recent = self._recent.get((agent, directory))
-        if recent and not any(_faults(recent, prompt)):
-            return []
-        return list(_faults(await self.offer(agent, directory), prompt))
+    async def faults(
+        self, agent: Agent, directory: str, prompt: Prompt, current: ModelChoice | None = None
+    ) -> list[str]:
+        """Lists what is wrong with a prompt for a session whose model is `current`."""
+        faults = list(_faults(await self.recent_offer(agent, directory), prompt, current))
+        if faults:  # the offer may have changed since it was read
+            faults = list(_faults(await self.offer(agent, directory), prompt, current))
+        command = prompt.command
+        if isinstance(command, SlashCommand) and command.name not in [
+            each.name for each in await agent.commands(directory)
+        ]:
+            faults.append(f"OpenCode has no command or skill named “{command.name[:100]}”.")
+        return faults
 
 
-def _faults(offer: Offer, prompt: Prompt) -> Iterator[str]:
+def _faults(offer: Offer, prompt: Prompt, current: ModelChoice | None) -> Iterator[str]:
+    model = next((each for each in offer.models if str(each.choice) == str(prompt.model or current)), None)
     if wanted := prompt.model:
-        model = next((each for each in offer.models if str(each.choice) == str(wanted)), None)
         if model is None:
             yield f"model {wanted} is not one that OpenCode offers" if offer.models else NO_MODELS
         elif wanted.variant and wanted.variant not in model.variants:
@@ -40,3 +71,16 @@ def _faults(offer: Offer, prompt: Prompt) -> Iterator[str]:
     for name in (prompt.agent, *(part.agent for part in prompt.parts if isinstance(part, Mention))):
         if name and name not in known:
             yield f"agent {name} is not one of: {', '.join(each.name for each in offer.agents if not each.hidden)}"
+    for part in prompt.parts:
+        if isinstance(part, Attachment):
+            yield from _attachment_faults(part, model)
+
+
+def _attachment_faults(attachment: Attachment, model: ModelOffer | None) -> Iterator[str]:
+    kind = input_kind(attachment.mime)
+    if model and kind != "text" and kind not in model.inputs:
+        yield f"{model.name} cannot read {kind} files such as “{attachment.name}”. Choose another model, or remove it."
+    if attachment.url.startswith("file:"):
+        path = url2pathname(urlsplit(attachment.url).path)
+        if not os.path.exists(path):  # noqa: PTH110 - `Path.exists` raises for overlong names
+            yield f"There is no file {path}."

@@ -51,7 +51,7 @@ class Ownership:
         with self._store.open(session_id) as log:
             for age, header in enumerate(reversed(log.headers(limit=LOOK_BACK_MESSAGES, newest=True))):
                 message = log.message(header)
-                goes_on = message.role == "user" or message.calls_tools
+                goes_on = message.role == "user" or any(not tool.by_user for tool in message.tools)
                 if age == 0 and goes_on and time.time() - message.created / 1000 < BETWEEN_STEPS_SECONDS:
                     return message.created
                 if message.role == "assistant":

@@ -40,6 +40,11 @@ class Registry(Generic[T]):
             raise key_conflict()
         return await asyncio.shield(entry.task)
 
+    async def finished(self, key: str) -> None:
+        """Until no work for the key is in flight."""
+        if key in self._entries:
+            await asyncio.wait([self._entries[key].task])
+
     def _complete(self, key: str, task: asyncio.Task[T]) -> None:
         if task.cancelled() or task.exception():
             del self._entries[key]

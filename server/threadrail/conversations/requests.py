@@ -1,18 +1,22 @@
 """The requests that send prompts. Only listed fields are accepted, and every fault is reported at once."""
 
+import base64
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
+from urllib.parse import unquote_to_bytes
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from threadrail.conversations.results import invalid
 from threadrail.model import Attachment, ModelChoice
-from threadrail.opencode.api.agent import Delivery, Mention, NewSession, Prompt
-from threadrail.wire import Identifier, PathText, Wire, typed_path
+from threadrail.opencode.api.agent import Mention, NewSession, Prompt, ShellCommand, SlashCommand
+from threadrail.wire import Identifier, PathText, Wire, in_plain_words, typed_path
+from threadrail_web.core.attachments import Unreadable, sendable_type
 
 MAX_BODY_BYTES = 50 << 20
 MAX_PARTS = 100
@@ -20,6 +24,7 @@ MAX_ERRORS = 50
 
 Words = Annotated[str, Meta(pattern=r"\S")]
 Title = Annotated[str, Meta(max_length=500)]
+Delivery = Literal["steer", "queue"]
 
 
 class Strict(Wire, forbid_unknown_fields=True, kw_only=True):
@@ -59,10 +64,8 @@ class PromptRequest(Strict, kw_only=True):
     agent: Identifier | None = None
     variant: Identifier | None = None
 
-    def _prompt(self, model: ModelChoice | None, delivery: Delivery = "steer") -> Prompt:
-        parts = [_content(part) for part in self.parts]
-        choice = model and ModelChoice(model.provider, model.model, None if self.variant == "default" else self.variant)
-        return Prompt(parts=parts, model=choice, agent=self.agent, delivery=delivery)
+    def _prompt(self, model: ModelChoice | None) -> Prompt:
+        return _prompt(self.parts, self.agent, model, self.variant)
 
 
 class StartRequest(PromptRequest, kw_only=True):
@@ -87,14 +90,50 @@ class StartRequest(PromptRequest, kw_only=True):
 
 
 class FollowUpRequest(PromptRequest, kw_only=True):
+    """A prompt makes a staged undo final, unless `finalUndo` is false; it is then refused instead."""
+
     session_id: Identifier
     model: ModelName | None = None
     delivery: Delivery | None = None
+    final_undo: bool | None = None
 
     def prompt(self, current: ModelChoice | None) -> Prompt:
-        """A variant alone applies to the session's current model."""
-        named = self.model and ModelChoice(self.model.provider_id, self.model.model_id)
-        return self._prompt(named or (current if self.variant else None), self.delivery or "steer")
+        return self._prompt(_model(self.model, self.variant, current))
+
+
+class CommandRequest(Wire, kw_only=True):
+    """While an undo is staged, a command is refused unless `finalUndo` is true."""
+
+    session_id: Identifier
+    message_id: Identifier
+    line: Annotated[str, Meta(pattern=r"^[!/]\s*\S", max_length=100_000)]
+    parts: Annotated[list[FilePart | AgentPart], Meta(max_length=MAX_PARTS)] | None = None
+    model: ModelName | None = None
+    agent: Identifier | None = None
+    variant: Identifier | None = None
+    delivery: Delivery | None = None
+    final_undo: bool | None = None
+
+    def prompt(self, current: ModelChoice | None) -> Prompt:
+        prompt = _prompt(self.parts or (), self.agent, _model(self.model, self.variant, current), self.variant)
+        if self.line.startswith("/"):
+            name, *arguments = self.line[1:].split(maxsplit=1)
+            return replace(prompt, command=SlashCommand(name, "".join(arguments)))
+        if self.parts:
+            raise invalid(["A shell command cannot take attached files. Remove them, or send a prompt."])
+        return replace(prompt, command=ShellCommand(self.line[1:].strip()))
+
+
+def _model(named: ModelName | None, variant: str | None, current: ModelChoice | None) -> ModelChoice | None:
+    """A variant alone applies to the session's current model."""
+    if named:
+        return ModelChoice(named.provider_id, named.model_id)
+    return current if variant else None
+
+
+def _prompt(parts: Sequence[InputPart], agent: str | None, model: ModelChoice | None, variant: str | None) -> Prompt:
+    choice = model and ModelChoice(model.provider, model.model, None if variant == "default" else variant)
+    return Prompt(parts=[_content(part) for part in parts], model=choice, agent=agent)
 
 
 def is_folder(path: str) -> bool:
@@ -103,8 +142,23 @@ def is_folder(path: str) -> bool:
 
 def _content(part: InputPart) -> str | Attachment | Mention:
     if isinstance(part, FilePart):
-        return Attachment(part.filename or "", part.mime, part.url)
+        return _attachment(part)
     return part.text if isinstance(part, TextPart) else Mention(part.name)
+
+
+def _attachment(part: FilePart) -> Attachment:
+    name = part.filename or ""
+    if not part.url.startswith("data:"):
+        return Attachment(name, part.mime, part.url)
+    kind, _, data = part.url.partition(",")
+    try:
+        content = base64.b64decode(data) if kind.endswith(";base64") else unquote_to_bytes(data)
+        mime = sendable_type(name or "The attachment", part.mime.partition(";")[0].lower(), content)
+    except Unreadable as error:
+        raise invalid([str(error)]) from None
+    except ValueError:
+        raise invalid([f"The URL of “{name or 'an attachment'}” is not valid base64."]) from None
+    return Attachment(name, mime, f"data:{mime};base64,{base64.b64encode(content).decode()}")
 
 
 R = TypeVar("R", bound=Strict)
@@ -146,7 +200,11 @@ def _faults(fields: Any, kind: Any, place: str) -> Iterator[str]:
             msgspec.convert(fields, kind)
         except msgspec.ValidationError as error:
             blank = isinstance(fields, str) and not fields.strip()
-            yield f"{place} must not be empty" if blank or fields == [] else f"{place or 'body'}: {str(error)[:200]}"
+            yield (
+                f"{place} must not be empty"
+                if blank or fields == []
+                else f"{place or 'body'}: {in_plain_words(error)[:200]}"
+            )
 
 
 def without_nulls(value: Any) -> Any:

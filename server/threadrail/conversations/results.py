@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from threadrail.errors import Reason, Refusal
 from threadrail.wire import Wire
 
 Phase = Literal["validate", "conflict", "unavailable", "create", "prompt", "internal"]
@@ -36,6 +37,14 @@ class Failure(Exception):
         super().__init__(error)
         self.status = status
         self.result = Result(ok=False, phase=phase, error=error, errors=errors)
+
+    @property
+    def cause(self) -> str:
+        return "; ".join(self.result.errors or [str(self)])
+
+    def as_refusal(self) -> Refusal:
+        reasons: dict[int, Reason] = {400: "invalid", 404: "session_missing", 409: "conflict", 502: "upstream"}
+        return Refusal(reasons.get(self.status, "unavailable"), self.cause)
 
 
 def invalid(errors: list[str], status: int = 400) -> Failure:

@@ -13,16 +13,18 @@ from starlette.responses import Response
 from threadrail.api import STATUS, Endpoints, json_response, read_json
 from threadrail.conversations import requests
 from threadrail.conversations.choices import Choices
-from threadrail.conversations.requests import FollowUpRequest, StartRequest
+from threadrail.conversations.inbox import Inbox, Pending, Reply
+from threadrail.conversations.queue import Queue
+from threadrail.conversations.requests import CommandRequest, FollowUpRequest, StartRequest
 from threadrail.conversations.results import Failure, Result, SessionOfPrompt, invalid
-from threadrail.conversations.runs import Pending, Reply, Runs, Waited
+from threadrail.conversations.runs import Runs, Waited
 from threadrail.conversations.service import Conversations, Order, PromptFailure
 from threadrail.errors import Refusal
-from threadrail.live.activity import Activity
+from threadrail.opencode.api.agent import Offer
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.state.journal import Operation
-from threadrail.wire import Done, Identifier, PathText, Wire, typed_path
+from threadrail.wire import Done, Identifier, MessageAddress, PathText, Wire, typed_path
 
 CLIENT_KEY = "client:{}"  # the journal also holds keys of our own
 
@@ -30,6 +32,7 @@ CLIENT_KEY = "client:{}"  # the journal also holds keys of our own
 class WaitQuery(Wire):
     session_id: Identifier
     timeout: Annotated[float, Meta(ge=0, le=3600)] = 60
+    descendants: bool = False
 
 
 class StopRequest(Wire):
@@ -51,6 +54,7 @@ class ModelInfo(Wire):
     name: str
     variants: list[str]
     context_tokens: int
+    inputs: list[str]
 
 
 class AgentInfo(Wire):
@@ -60,16 +64,49 @@ class AgentInfo(Wire):
 
 
 class Models(Wire):
+    """`directory` is null where these are the ones for every folder, without a folder's own."""
+
     models: list[ModelInfo]
     agents: list[AgentInfo]
+    directory: str | None
+
+    @classmethod
+    def of(cls, offer: Offer, directory: str | None) -> "Models":
+        models = [
+            ModelInfo(
+                each.choice.provider, each.choice.model, each.name, each.variants, each.context_tokens, each.inputs
+            )
+            for each in offer.models
+        ]
+        agents = [AgentInfo(each.name, each.description, each.mode) for each in offer.agents if not each.hidden]
+        return cls(models, agents, directory)
 
 
-class Inbox(Wire):
+class PendingList(Wire):
     requests: list[Pending]
 
 
-def prompt_endpoints(store: Store, conversations: Conversations) -> Endpoints:
+class Attempt(Wire):
+    message_id: Identifier
+
+
+class CalledOff(Wire):
+    arrived_in: str | None
+
+
+def prompt_endpoints(store: Store, conversations: Conversations, queue: Queue) -> Endpoints:
     endpoints = Endpoints()
+
+    def order_for(sent: FollowUpRequest | CommandRequest, makes_undo_final: bool) -> Order:
+        session = store.find(sent.session_id)
+        return Order(
+            CLIENT_KEY.format(sent.message_id),
+            requests.fingerprint(sent),
+            sent.session_id,
+            sent.prompt(session.model if session else None),
+            queued=sent.delivery == "queue",
+            makes_undo_final=makes_undo_final,
+        )
 
     async def respond(request: Request, make_order: Callable[[object], Awaitable[tuple[str, Order]]]) -> Response:
         async def located(result: Result, operation: Operation) -> Result:
@@ -98,9 +135,10 @@ def prompt_endpoints(store: Store, conversations: Conversations) -> Endpoints:
         """Makes a session and sends its first prompt, once for each messageID."""
 
         async def make_order(body: object) -> tuple[str, Order]:
-            start = requests.parse(body, StartRequest)
+            start = await asyncio.to_thread(requests.parse, body, StartRequest)
             key = CLIENT_KEY.format(start.message_id)
-            return start.message_id, Order(key, requests.fingerprint(start), start.new_session(), start.prompt())
+            fingerprint, prompt = await asyncio.to_thread(lambda: (requests.fingerprint(start), start.prompt()))
+            return start.message_id, Order(key, fingerprint, start.new_session(), prompt)
 
         return await respond(request, make_order)
 
@@ -110,22 +148,49 @@ def prompt_endpoints(store: Store, conversations: Conversations) -> Endpoints:
 
         async def make_order(body: object) -> tuple[str, Order]:
             sent = requests.parse(body | request.path_params if isinstance(body, dict) else body, FollowUpRequest)
-            session = await asyncio.to_thread(store.find, sent.session_id)
-            key, prompt = CLIENT_KEY.format(sent.message_id), sent.prompt(session.model if session else None)
-            return sent.message_id, Order(key, requests.fingerprint(sent), sent.session_id, prompt)
+            return sent.message_id, await asyncio.to_thread(order_for, sent, sent.final_undo is not False)
 
         return await respond(request, make_order)
+
+    @endpoints.post("/api/sessions/{sessionID}/commands", max_bytes=requests.MAX_BODY_BYTES)
+    async def run_command(request: CommandRequest) -> Done:
+        """Runs `!shell command` or `/command arguments`, at most once for each messageID."""
+        await conversations.send(await asyncio.to_thread(order_for, request, request.final_undo is True))
+        return Done()
+
+    @endpoints.post("/api/sessions/{sessionID}/queue/{messageID}/cancel")
+    async def cancel_queued(request: MessageAddress) -> Done:
+        """Withdraws a waiting prompt, by its storedMessageID."""
+        await queue.withdraw(request.session_id, request.message_id)
+        return Done()
+
+    @endpoints.post("/api/sessions/{sessionID}/queue/{messageID}/send")
+    async def send_queued(request: MessageAddress) -> Done:
+        """Sends a waiting prompt now, by its storedMessageID."""
+        await queue.send_now(request.session_id, request.message_id)
+        return Done()
+
+    @endpoints.post("/ui/call-off")
+    async def call_off(attempt: Attempt) -> CalledOff:
+        operation = await conversations.call_off(CLIENT_KEY.format(attempt.message_id))
+        return CalledOff(operation.session_id if operation else None)
 
     return endpoints
 
 
-def run_endpoints(link: Link, activity: Activity, choices: Choices, runs: Runs) -> Endpoints:
+def run_endpoints(link: Link, choices: Choices, runs: Runs, inbox: Inbox, empty_folder: Path) -> Endpoints:
     endpoints = Endpoints()
+
+    def folder_of(query: OfferQuery) -> str:
+        directory = typed_path(query.directory) if query.directory else str(Path.home())
+        if not requests.is_folder(directory):
+            raise Refusal("invalid", "directory must be the absolute path of an existing folder")
+        return directory
 
     @endpoints.get("/api/sessions/{sessionID}/wait")
     async def wait(query: WaitQuery) -> Waited:
-        """Waits up to `timeout` seconds for the run to end, or to need a permission or an answer."""
-        return await runs.wait(query.session_id, query.timeout)
+        """Waits up to `timeout` seconds for the run to end or to need the user; with `descendants`, for theirs too."""
+        return await runs.wait(query.session_id, query.timeout, descendants=query.descendants)
 
     @endpoints.post("/api/sessions/{sessionID}/stop")
     async def stop(request: StopRequest) -> Stopped:
@@ -134,25 +199,28 @@ def run_endpoints(link: Link, activity: Activity, choices: Choices, runs: Runs) 
 
     @endpoints.get("/api/models")
     async def models(query: OfferQuery) -> Models:
-        """The models and agents that can be chosen in a directory, the defaults first."""
-        directory = typed_path(query.directory) if query.directory else str(Path.home())
-        if not requests.is_folder(directory):
-            raise Refusal("invalid", "directory must be the absolute path of an existing folder")
-        offer = await choices.offer(await link.ready(), directory)
-        return Models(
-            [ModelInfo(m.choice.provider, m.choice.model, m.name, m.variants, m.context_tokens) for m in offer.models],
-            [AgentInfo(each.name, each.description, each.mode) for each in offer.agents if not each.hidden],
-        )
+        """The models and agents, the defaults first. It never starts OpenCode in the directory; a POST does."""
+        directory, agent = await asyncio.to_thread(folder_of, query), await link.ready()
+        if known := choices.known_offer(agent, directory):
+            return Models.of(known, directory)
+        await asyncio.to_thread(empty_folder.mkdir, exist_ok=True)
+        return Models.of(await choices.offer(agent, str(empty_folder)), None)
+
+    @endpoints.post("/api/models")
+    async def load_models(query: OfferQuery) -> Models:
+        """Starts OpenCode in the directory, with its plugins and tool servers, and lists its models and agents."""
+        directory = await asyncio.to_thread(folder_of, query)
+        return Models.of(await choices.offer(await link.ready(), directory), directory)
 
     @endpoints.get("/api/inbox")
-    async def inbox() -> Inbox:
+    async def list_inbox() -> PendingList:
         """The permissions and questions that runs are waiting for, oldest first."""
-        return Inbox([Pending.of(request) for request in activity.requests.values()])
+        return PendingList([Pending.of(request, call) for request, call in await inbox.waiting()])
 
     @endpoints.post("/api/inbox/{id}")
     async def reply(request: Reply) -> Done:
         """Answers a permission or a question."""
-        await runs.reply(request)
+        await inbox.reply(request)
         return Done()
 
     return endpoints

@@ -7,14 +7,17 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from threadrail.checkouts.recorder import Recorder
 from threadrail.conversations.choices import Choices
+from threadrail.conversations.held import Held, HeldPrompts
 from threadrail.conversations.ownership import Ownership
 from threadrail.conversations.registry import Registry
 from threadrail.conversations.requests import is_folder
 from threadrail.conversations.results import Failure, Phase, invalid, key_conflict
 from threadrail.errors import Refusal
 from threadrail.live.activity import Activity
-from threadrail.opencode.api.agent import Agent, NewSession, Prompt, UpstreamError
+from threadrail.model import Session
+from threadrail.opencode.api.agent import Agent, NewSession, Prompt, UpstreamError, explain
 from threadrail.opencode.identifiers import new_message_id, new_session_id
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
@@ -26,6 +29,8 @@ CREATE_SECONDS = 30
 PROMPT_SECONDS = 45
 LOOK_SECONDS = 0.003
 SETTLE_LOOK_SECONDS = 0.2
+UNDO_IS_STAGED = "Messages are undone in this session, and this would delete them for good. Nothing was sent."
+MAY_HAVE_RUN = "This command may have run already. Look at the transcript before you repeat it."
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +41,8 @@ class Order(NamedTuple):
     target: NewSession | str  # a session to make, or the ID of one to continue
     prompt: Prompt
     on_session: Callable[[str], None] = lambda session_id: None  # runs before the prompt, maybe more than once
+    queued: bool = False  # it waits for the run to end, rather than steering it
+    makes_undo_final: bool = False  # the user has agreed to that
 
 
 class PromptFailure(Failure):
@@ -57,24 +64,50 @@ class Conversations:
         activity: Activity,
         ownership: Ownership,
         choices: Choices,
-        provide_tools: Callable[[Agent, str], Awaitable[None]],
+        recorder: Recorder,
+        held: HeldPrompts,
     ) -> None:
+        self.before_prompt: list[Callable[[Agent, Session, Prompt], Awaitable[None]]] = []
         self._store = store
         self._journal = journal
         self._link = link
         self._activity = activity
         self._ownership = ownership
         self._choices = choices
-        self._provide_tools = provide_tools
+        self._recorder = recorder
+        self._held = held
         self._registry: Registry[Operation] = Registry()
 
     async def send(self, order: Order) -> Operation:
-        """Gives the admitted operation, or raises `Failure`."""
-        return await self._registry.run(order.key, order.fingerprint, lambda: self._guarded(order))
+        """Gives the operation once it is admitted or queued, or raises `Failure`."""
+        work = partial(self._guarded, order, self._accept)
+        return await self._registry.run(order.key, order.fingerprint, work)
 
-    async def _guarded(self, order: Order) -> Operation:
+    async def send_held(self, order: Order) -> Operation:
+        return await self._guarded(order, self._carry_out)
+
+    async def drop(self, held: Held) -> None:
+        """Withdraws a queued prompt. Its key stays used, so that a late repetition does not bring it back."""
+        operation = Operation(held.key, held.fingerprint, "admitted", held.session_id, held.message_id)
+        await self._admit(operation)
+        await asyncio.to_thread(self._held.remove, held)
+
+    async def call_off(self, key: str) -> Operation | None:
+        """Makes sure that a request whose answer was lost will never arrive. Gives its operation if it already has."""
+        await self._registry.finished(key)
+        operation = await asyncio.to_thread(self._journal.find, key)
+        if operation and (operation.step == "admitted" or await self._is_held(operation)):
+            return operation
+        if operation and operation.step == "sent":
+            look = partial(self._arrived, operation)
+            if await look() or await _settle(await self._link.ready(), operation, look):
+                return await self._admit(operation)
+        await self._record(Operation(key, "called off", "started", "", new_message_id()), "started")
+        return None
+
+    async def _guarded(self, order: Order, work: Callable[[Order], Awaitable[Operation]]) -> Operation:
         try:
-            return await self._carry_out(order)
+            return await work(order)
         except Failure:
             raise
         except Refusal as refusal:
@@ -84,9 +117,24 @@ class Conversations:
                 "upstream": (502, "create" if isinstance(order.target, NewSession) else "prompt"),
             }
             raise Failure(*statuses.get(refusal.reason, (503, "unavailable")), refusal.message) from None
-        except Exception as error:
-            logger.warning("A prompt failed: phase=internal error=%s", type(error).__name__)
+        except UpstreamError as error:  # from a call that comes before the prompt
+            _log("prompt", error)
+            raise Failure(502 if error.ambiguous else 400, "prompt", explain(error).message) from None
+        except Exception:
+            logger.exception("A prompt failed: phase=internal")
             raise Failure(500, "internal", "Threadrail failed. Send the same request again.") from None
+
+    async def _accept(self, order: Order) -> Operation:
+        operation = await asyncio.to_thread(self._journal.find, order.key)
+        if operation and await self._is_held(operation):
+            if operation.fingerprint != order.fingerprint:
+                raise key_conflict()
+            return operation
+        return await self._carry_out(order)
+
+    async def _is_held(self, operation: Operation) -> bool:
+        waiting = await asyncio.to_thread(self._held.of_session, operation.session_id)
+        return any(held.key == operation.key for held in waiting)
 
     async def _carry_out(self, order: Order) -> Operation:
         operation = await asyncio.to_thread(self._journal.find, order.key)
@@ -106,26 +154,47 @@ class Conversations:
             and await _settle(agent, operation, partial(self._arrived, operation))
         ):
             return await self._admit(operation)
-        if operation is None or operation.step == "rejected":
+        if operation and operation.step == "sent" and order.prompt.command:  # not every command leaves a message
+            raise Refusal("conflict", MAY_HAVE_RUN)
+        if operation is None or operation.step == "rejected" or isinstance(order.target, str):
             await self._check(agent, order)
         operation = await self._with_session(agent, order, operation)
+        if order.queued and operation.step != "sent" and await self._must_wait(operation.session_id):
+            return await self._hold(order, operation)
         await asyncio.to_thread(order.on_session, operation.session_id)
         return await self._prompt(agent, order, operation)
+
+    async def _must_wait(self, session_id: str) -> bool:
+        waiting = await asyncio.to_thread(self._held.of_session, session_id)
+        return self._activity.is_busy(session_id) or any(not held.problem for held in waiting)
+
+    async def _hold(self, order: Order, operation: Operation) -> Operation:
+        operation = await self._record(operation, "created")
+        await asyncio.to_thread(
+            self._held.add, order.key, order.fingerprint, operation.session_id, operation.message_id, order.prompt
+        )
+        self._activity.announce()
+        return operation
 
     async def _check(self, agent: Agent, order: Order) -> None:
         faults = []
         if isinstance(order.target, str):
-            directory = (await self._ownership.writable(order.target))[1].directory
+            _, session = await self._ownership.writable(order.target)
+            if session.undo and not order.makes_undo_final:
+                raise Refusal("conflict", UNDO_IS_STAGED)
+            directory, model = session.directory, session.model
         else:
-            directory, parent_id = order.target.directory, order.target.parent_id
+            directory, model, parent_id = order.target.directory, None, order.target.parent_id
             if parent_id and await asyncio.to_thread(self._store.find, parent_id) is None:
                 faults.append("parentID is not a session")
-        if order.prompt.delivery == "queue" and not agent.can_queue:
+        if order.queued and not agent.can_queue:
             faults.append(f"delivery “queue” is not supported by {agent.name}")
-        if not is_folder(directory):
+        if not await asyncio.to_thread(is_folder, directory):
             raise invalid([*faults, "directory must be the absolute path of an existing folder"])
+        if reason := agent.cannot_work_in(directory):
+            raise invalid([*faults, reason])
         try:
-            faults += await _within(CREATE_SECONDS, self._choices.faults(agent, directory, order.prompt))
+            faults += await _within(CREATE_SECONDS, self._choices.faults(agent, directory, order.prompt, model))
         except UpstreamError as error:
             raise _create_failure(error) from None
         if faults:
@@ -156,9 +225,12 @@ class Conversations:
 
     async def _prompt(self, agent: Agent, order: Order, operation: Operation) -> Operation:
         session = await asyncio.to_thread(self._store.session, operation.session_id)
-        await self._provide_tools(agent, session.directory)
-        operation = await self._record(operation, "sent")
+        for prepare in self.before_prompt:
+            await prepare(agent, session, order.prompt)
+        async with self._recorder.recording(session):
+            return await self._deliver(agent, session, order, await self._record(operation, "sent"))
 
+    async def _deliver(self, agent: Agent, session: Session, order: Order, operation: Operation) -> Operation:
         async def deliver() -> None:
             await agent.prompt(session, operation.message_id, order.prompt)
             # An answer may only mean "received". The prompt counts once it is stored.
@@ -179,6 +251,8 @@ class Conversations:
                 self._mark_prompted(operation, order.prompt)
             else:
                 await self._record(operation, "rejected")
+            if error.status == 409 and order.prompt.command:
+                raise explain(error) from None
             raise PromptFailure(operation, error.ambiguous) from None
         self._mark_prompted(operation, order.prompt)
         return await self._admit(operation)
@@ -196,8 +270,8 @@ class Conversations:
         try:
             if prompt.wakes:
                 self._activity.mark_prompted(operation.session_id, operation.attempted_at)
-        except Exception as error:
-            logger.warning("A session could not be marked as prompted: %s", type(error).__name__)
+        except Exception:
+            logger.exception("A session could not be marked as prompted")
 
 
 async def _settle(agent: Agent, operation: Operation, look: Callable[[], Awaitable[T]]) -> T:

@@ -2,7 +2,8 @@
 
 A script rides in a prompt: `any text @@[step, step, ...]`, with one step for each call of the model. A step may
 have `text`, `reasoning`, `tools` (pairs of a name and arguments), `repeat` (the text that many times), `delay`
-(seconds between chunks) and `http_error` (a status).
+(seconds between chunks), `finish` (a reason), `usage` (the provider's counts), and `http_error` (a status) with
+its `message` and `headers`.
 """
 
 import json
@@ -86,17 +87,20 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # a stopped run hangs up
             self.send_response(step.get("http_error", 200))
             self.send_header("content-type", "application/json" if "http_error" in step else "text/event-stream")
+            for name, value in step.get("headers", {}).items():
+                self.send_header(name, value)
             self.end_headers()
             if "http_error" in step:
-                self.wfile.write(b'{"error":{"message":"scripted failure"}}')
+                self.wfile.write(json.dumps({"error": {"message": step.get("message", "scripted failure")}}).encode())
                 return
             due = time.monotonic()
             for delta in _deltas(step):
                 self._send({"delta": delta, "finish_reason": None})
                 due += step.get("delay", 0)
                 time.sleep(max(0, due - time.monotonic()))
-            usage = {"prompt_tokens": 1000, "completion_tokens": 200, "total_tokens": 1200}
-            self._send({"delta": {}, "finish_reason": "tool_calls" if step.get("tools") else "stop"}, usage=usage)
+            usage = {"prompt_tokens": 1000, "completion_tokens": 200, "total_tokens": 1200} | step.get("usage", {})
+            finish = step.get("finish", "tool_calls" if step.get("tools") else "stop")
+            self._send({"delta": {}, "finish_reason": finish}, usage=usage)
             self.wfile.write(b"data: [DONE]\n\n")
 
     def _send(self, choice: Json, **fields: Any) -> None:

@@ -4,11 +4,11 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from threadrail.checkouts import worktrees
 from threadrail.demo import delegation, highlights, routine
 from threadrail.demo.routine import NOUNS, Module
 from threadrail.demo.rows import Row, create_database, idle, prompt, shell, step, tool, write_session
 from threadrail.errors import Refusal
-from threadrail.reports import worktrees
 from threadrail.reports.store import ReportStore
 from threadrail.state.database import StateDatabase
 

@@ -1,5 +1,6 @@
 """Stored paths, which may be of another system than this one."""
 
+import posixpath
 import re
 from pathlib import PureWindowsPath
 
@@ -25,3 +26,10 @@ def relative(path: str, folder: str) -> str:
     if stored.is_relative_to(folder) and stored != PureWindowsPath(folder):
         return stored.relative_to(folder).as_posix()
     return path
+
+
+def name_within(path: str, folder: str) -> str:
+    """Gives the one name of a file that tools call `a.txt`, `./a.txt` or by its whole path."""
+    if not path or is_windows_path(folder):
+        return relative(path, folder).removeprefix("./")
+    return relative(posixpath.normpath(posixpath.join(folder, path)), folder)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from threadrail.cancellation import stop_if_abandoned
-from threadrail.model import Header, Position
+from threadrail.model import Header, Message, Position
 from threadrail.opencode.storage.log import MessageLog
 from threadrail.opencode.storage.store import Store
 
@@ -20,12 +22,14 @@ def batches(
     read: Callable[[MessageLog, Header], T],
     after: Position | None = None,
     through: Position | None = None,
+    *,
+    with_undone: bool = False,
 ) -> Iterator[list[T]]:
     """What is appended after the first batch is left out, so that a running session has an end."""
     while True:
         stop_if_abandoned()
         batch, room = [], BATCH_BYTES
-        with store.open(session_id) as log:
+        with store.open(session_id, with_undone=with_undone) as log:
             through = log.last if through is None else through
             for header in log.headers(after, through, limit=BATCH_MESSAGES):
                 batch.append(read(log, header))
@@ -35,3 +39,13 @@ def batches(
         if not batch:
             return
         yield batch
+
+
+def read_without_text(log: MessageLog, header: Header) -> Message:
+    """A message as far as it bears on files, small enough to hold thousands."""
+    message = log.message(header)
+    tools = [
+        replace(tool, input={}, output="", changes=tuple(replace(change, patch="") for change in tool.changes))
+        for tool in message.tools
+    ]
+    return replace(message, parts=list(tools))

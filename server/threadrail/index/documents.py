@@ -28,6 +28,7 @@ class Document(NamedTuple):
     cost: float | None = None
     spent_tokens: int | None = None
     changes: tuple[FileChange, ...] = ()
+    has_snapshots: bool = False  # the agent's own, which show a change
 
 
 def message_document(message: Message, session: Session, find_report: FindReport) -> Document:
@@ -58,6 +59,7 @@ def _message_document(message: Message, session: Session, find_report: FindRepor
         usage.cost if usage else None,
         max(0, min(usage.tokens, LARGEST_NUMBER)) if usage else None,
         changes,
+        message.snapshots is not None,
     )
 
 

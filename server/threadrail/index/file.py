@@ -12,7 +12,7 @@ from threadrail.cancellation import STEPS_BETWEEN_CHECKS, Abandoned, is_abandone
 from threadrail.history.outline import RANGES_PER_READ, Range
 from threadrail.model import Position
 
-FORMAT = 2  # raise it when the tables or the tokens change; the file is then built again
+FORMAT = 3  # raise it when the tables or the tokens change; the file is then built again
 BUSY_TIMEOUT_MS = 2000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
@@ -43,9 +43,12 @@ SCHEMA = """
     create index doc_by_spending on doc (session, model, cost, tokens) where tokens is not null and is_copy = 0;
 
     create table edit (
-        docid integer references doc on delete cascade, path text, additions integer, deletions integer,
-        primary key (docid, path)
+        docid integer references doc on delete cascade, number integer,
+        path text, old_path text, additions integer, deletions integer,
+        primary key (docid, number)
     ) without rowid;
+
+    create table snapshot_step (docid integer primary key references doc on delete cascade);
 
     create virtual table words using fts4(text, content='', order=desc);
 """

@@ -23,19 +23,20 @@ class Spending(NamedTuple):
     time: int = 0
 
 
-class FileTotal(NamedTuple):
+class Edit(NamedTuple):
+    """One change to one file. Its names are relative to the session's folder."""
+
+    message_id: str
+    position: Position
     path: str
+    old_path: str
     additions: int
-    deletions: int
-    edits: int
+    deletions: int | None  # None where the call replaced a file without saying what it held
 
 
 class TurnTotal(NamedTuple):
     cost: float = 0
     tokens: int = 0
-    additions: int = 0
-    deletions: int = 0
-    files: int = 0
 
 
 class Totals:
@@ -58,28 +59,29 @@ class Totals:
         return [Spending(*row) for row in self._rows(sql, docid_at(since), since, SLOT_MS)]
 
     def of_turns(self, session_id: str, spans: Sequence[tuple[Position, Position]]) -> list[TurnTotal]:
-        within = "s.id = ?1 and d.position > ?2 and d.position <= ?3"
         sql = f"""
-            select * from
-                (select total(d.cost), coalesce(sum(d.tokens), 0) from {_DOCS} where {within} and {_SPENT}),
-                (select coalesce(sum(additions), 0), coalesce(sum(deletions), 0), count(distinct path)
-                    from {_DOCS} cross join edit using (docid) where {within})
+            select total(d.cost), coalesce(sum(d.tokens), 0) from {_DOCS}
+            where s.id = ? and d.position > ? and d.position <= ? and {_SPENT}
         """
         with self._index.read() as connection:
             return [TurnTotal(*connection.execute(sql, (session_id, *span)).get) for span in spans]
         return [TurnTotal()] * len(spans)
 
-    def files(self, session_id: str) -> list[FileTotal]:
+    def edits(self, session_id: str, after: Position, through: Position) -> list[Edit]:
+        """As the tool calls tell them, in order."""
         sql = f"""
-            select path, sum(additions), sum(deletions), count(*) from {_DOCS} cross join edit using (docid)
-            where s.id = ? group by 1
+            select d.key, d.position, path, old_path, additions, deletions from {_DOCS} cross join edit e using (docid)
+            where s.id = ? and d.position > ? and d.position <= ? order by d.position, e.number
         """
-        return list(map(FileTotal._make, self._rows(sql, session_id)))
+        return list(map(Edit._make, self._rows(sql, session_id, after, through)))
 
-    def editing(self, session_id: str, path: str) -> list[str]:
-        """The messages that changed a file, in order."""
-        sql = f"select d.key from {_DOCS} cross join edit using (docid) where s.id = ? and path = ? order by d.position"
-        return [key for (key,) in self._rows(sql, session_id, path)]
+    def steps_with_snapshots(self, session_id: str, after: Position, through: Position) -> list[str]:
+        """The messages that changed files according to the agent's own snapshots, newest first."""
+        sql = f"""
+            select d.key from {_DOCS} cross join snapshot_step using (docid)
+            where s.id = ? and d.position > ? and d.position <= ? order by d.position desc
+        """
+        return [key for (key,) in self._rows(sql, session_id, after, through)]
 
     def _rows(self, sql: str, *parameters: Any) -> list[Any]:
         with self._index.read() as connection:

@@ -153,20 +153,19 @@ class Writer:
 
     def _write_documents(self) -> None:
         # FTS4 flushes its buffer whenever a docid is lower than the one before.
-        docid, texts, docs, edits = 0, [], [], []
+        docid, texts, docs, edits, steps = 0, [], [], [], []
         for session, document in sorted(self._documents, key=lambda item: item[1].created):
             docid = self._unused(max(docid + 1, docid_at(document.created)))
             texts.append((docid, document.tokens))
             docs.append((docid, session, *document[:6], document.model, document.cost, document.spent_tokens))
-            edits += [(docid, change.path, change.additions, change.deletions) for change in document.changes]
+            for number, change in enumerate(document.changes):
+                deletions = None if change.replaces else change.deletions
+                edits.append((docid, number, change.path, change.old_path or change.path, change.additions, deletions))
+            if document.has_snapshots:
+                steps.append((docid,))
         self._connection.executemany("insert or replace into doc values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", docs)
-        self._connection.executemany(
-            """
-            insert into edit values (?, ?, ?, ?) on conflict do update
-            set additions = additions + excluded.additions, deletions = deletions + excluded.deletions
-            """,
-            edits,
-        )
+        self._connection.executemany("insert into edit values (?, ?, ?, ?, ?, ?)", edits)
+        self._connection.executemany("insert into snapshot_step values (?)", steps)
         self._connection.executemany("insert into words (docid, text) values (?, ?)", texts)
 
     def _unused(self, docid: int) -> int:

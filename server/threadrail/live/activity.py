@@ -4,14 +4,15 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import apsw
 from cachetools import LRUCache
 
 from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
 from threadrail.live.hub import Hub, Tab
-from threadrail.model import Session
+from threadrail.model import Retry, Session
 from threadrail.opencode.api import agent
 from threadrail.state.database import StateDatabase
 
@@ -21,28 +22,43 @@ MAX_REMEMBERED = 2000
 Condition = Literal["waiting", "busy", "failed", "unread", "idle"]
 
 
+class _Failure(NamedTuple):
+    at: float
+    cause: str
+
+
 class Activity:
     def __init__(self, catalog: Catalog, state: StateDatabase, hub: Hub) -> None:
         self.requests: dict[str, agent.Request] = {}
         self.running: set[str] = set()
+        self.retrying: dict[str, Retry] = {}
+        self.commands: dict[str, str] = {}  # the session of each of the user's commands that is no run
         self.on_change: list[Callable[[], None]] = []
+        self.on_tool_end: list[Callable[[str], None]] = []
         self._catalog = catalog
         self._state = state
         self._hub = hub
         self._expected: dict[str, float] = {}
         self._ended: LRUCache[str, float] = LRUCache(MAX_REMEMBERED)
-        self._failed: LRUCache[str, float] = LRUCache(MAX_REMEMBERED)
+        self._failed: LRUCache[str, _Failure] = LRUCache(MAX_REMEMBERED)
         self._unread = {session_id for (session_id,) in state.execute("select session_id from unread")}
         hub.on_watch.append(self._on_watch)
 
     def is_busy(self, session_id: str) -> bool:
-        return session_id in self.running or self._expected.get(session_id, 0) > time.time()
+        is_expected = self._expected.get(session_id, 0) > time.monotonic()
+        return is_expected or session_id in self.running or session_id in list(self.commands.values())
 
     def last_ended(self, session_id: str) -> float:
         return self._ended.get(session_id, 0)
 
     def last_failed(self, session_id: str) -> float:
-        return self._failed.get(session_id, 0)
+        failure = self._failed.get(session_id)
+        return failure.at if failure else 0
+
+    def failure(self, session_id: str) -> str | None:
+        """Why the latest run failed, as the agent said. It may store that only later, or never."""
+        failure = self._failed.get(session_id)
+        return failure.cause if failure else None
 
     def condition(self, session: Session) -> Condition:
         if any(request.session_id == session.id for request in list(self.requests.values())):
@@ -55,10 +71,10 @@ class Activity:
 
     def mark_prompted(self, session_id: str, sent_at: float) -> None:
         """The answer to a prompt can come before the event that its run has started."""
-        if session_id not in self.running and max(self.last_ended(session_id), self.last_failed(session_id)) < sent_at:
-            self._expected[session_id] = time.time() + EXPECTED_SECONDS
+        if not self.is_busy(session_id) and max(self.last_ended(session_id), self.last_failed(session_id)) < sent_at:
+            self._expected[session_id] = time.monotonic() + EXPECTED_SECONDS
             asyncio.get_running_loop().call_later(EXPECTED_SECONDS + 0.1, self._expire, session_id)
-            self._changed()
+            self.announce()
 
     async def read_again(self, connected: agent.Agent) -> None:
         """Events are only hints, and some were missed."""
@@ -66,20 +82,31 @@ class Activity:
         for session_id in self.running - snapshot.busy:
             self.apply(agent.RunEnded(session_id))
         self.running, self._expected = snapshot.busy, {}
+        self.retrying, self.commands = snapshot.retrying, snapshot.commands
         self.requests = {request.id: request for request in snapshot.requests}
-        self._changed()
+        self.announce()
 
     def apply(self, event: agent.Event) -> None:
         match event:
-            case agent.RunStarted(session_id) if session_id not in self.running:
+            case agent.RunStarted(session_id) if session_id not in self.running or self._is_troubled(session_id):
                 self.running.add(session_id)
                 self._expected.pop(session_id, None)
                 self._failed.pop(session_id, None)
-            case agent.RunFailed(session_id):
-                self._failed[session_id] = time.time()
+                self.retrying.pop(session_id, None)
+            case agent.Retrying(session_id, retry):
+                self.retrying[session_id] = retry
+            case agent.RunFailed(session_id, cause):
+                self._failed[session_id] = _Failure(time.time(), cause)
                 self._expected.pop(session_id, None)
+            case agent.CommandStarted(session_id, command_id):
+                self.commands[command_id] = session_id
+                self._expected.pop(session_id, None)
+            case agent.CommandEnded(session_id, command_id):
+                self.commands.pop(command_id, None)
+                self._ended[session_id] = time.time()
             case agent.RunEnded(session_id) if session_id in self.running:
                 self.running.remove(session_id)
+                self.retrying.pop(session_id, None)
                 self._ended[session_id] = time.time()
                 self.requests = {key: each for key, each in self.requests.items() if each.session_id != session_id}
                 self._set_unread(session_id, not self._hub.watching(session_id))
@@ -87,28 +114,40 @@ class Activity:
                 self.requests[event.id] = event
             case agent.Answered(request_id) if request_id in self.requests:
                 del self.requests[request_id]
+            case agent.ToolEnded(session_id):
+                for listener in self.on_tool_end:
+                    listener(session_id)
+                return
             case _:
                 return
-        self._changed()
+        self.announce()
+
+    def _is_troubled(self, session_id: str) -> bool:
+        return session_id in self._failed or session_id in self.retrying
 
     def _expire(self, session_id: str) -> None:
         if session_id in self._expected and not self.is_busy(session_id):
             del self._expected[session_id]
-            self._changed()
+            self.announce()
 
     def _on_watch(self, tab: Tab) -> None:
         if tab.session_id in self._unread:
             self._set_unread(tab.session_id or "", False)
-            self._changed()
+            self.announce()
 
     def _set_unread(self, session_id: str, unread: bool) -> None:
         if unread != (session_id in self._unread):
             self._unread ^= {session_id}
-            sql = "insert or ignore into unread values (?)" if unread else "delete from unread where session_id = ?"
-            with suppress(Refusal):  # a dot in the list is not worth failing for
-                self._state.execute(sql, session_id)
+            asyncio.get_running_loop().run_in_executor(None, self._store_unread, session_id)
 
-    def _changed(self) -> None:
+    def _store_unread(self, session_id: str) -> None:
+        # A dot in the list is not worth failing for.
+        with suppress(Refusal, apsw.ConnectionClosedError), self._state.transaction() as connection:
+            connection.execute("delete from unread where session_id = ?", (session_id,))
+            if session_id in self._unread:
+                connection.execute("insert into unread values (?)", (session_id,))
+
+    def announce(self) -> None:
         self._hub.broadcast("activity")
         for listener in self.on_change:
             listener()

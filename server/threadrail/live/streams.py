@@ -63,7 +63,7 @@ class Streams:
                 self._unsent.add(stream)
             case agent.PartEnded():
                 self._streams.pop((event.session_id, event.message_id, event.key), None)
-            case agent.RunEnded():
+            case agent.RunEnded() | agent.CommandEnded():
                 self._streams = {key: each for key, each in self._streams.items() if key[0] != event.session_id}
 
     async def forget(self, _: agent.Agent) -> None:

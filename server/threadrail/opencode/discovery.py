@@ -75,9 +75,3 @@ def resume_command(session: Session) -> str:
         folder, key = (text.replace("'", "''") for text in (session.directory, session.stored_id))
         return f"Set-Location -LiteralPath '{folder}'; opencode --session '{key}'"
     return f"cd {shlex.quote(session.directory)} && opencode --session {shlex.quote(session.stored_id)}"
-
-
-def can_restore_files(session: Session) -> bool:
-    """OpenCode takes its snapshots only inside a git repository."""
-    folder = Path(session.directory)
-    return any((each / ".git").exists() for each in (folder, *folder.parents))

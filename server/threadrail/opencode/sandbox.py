@@ -56,7 +56,7 @@ def _models(**fields: Any) -> dict[str, Any]:
 
 
 def _config_v2(connection: dict[str, str]) -> dict[str, Any]:
-    capabilities = {"tools": True, "input": ["text", "image"], "output": ["text"]}
+    capabilities = {"tools": True, "input": ["text", "image", "pdf"], "output": ["text"]}
     provider = {"name": "Demo", "package": "@opencode/ai/providers/openai-compatible", "settings": connection}
     return {
         "update": "disable",
@@ -66,7 +66,7 @@ def _config_v2(connection: dict[str, str]) -> dict[str, Any]:
 
 
 def _config_v1(connection: dict[str, str]) -> dict[str, Any]:
-    models = _models(modalities={"input": ["text", "image"], "output": ["text"]}, variants={"high": {}})
+    models = _models(modalities={"input": ["text", "image", "pdf"], "output": ["text"]}, variants={"high": {}})
     provider = {"name": "Demo", "npm": "@ai-sdk/openai-compatible", "options": connection, "models": models}
     return {
         "autoupdate": False,

@@ -2,41 +2,21 @@
 
 import asyncio
 import os
-from pathlib import Path
 from typing import Literal
 
 from threadrail.api import Endpoints
 from threadrail.conversations.choices import Choices
-from threadrail.conversations.outcomes import latest_outcome
-from threadrail.conversations.ownership import Ownership
+from threadrail.conversations.inbox import Inbox
 from threadrail.conversations.requests import is_folder
-from threadrail.history.catalog import Catalog
-from threadrail.live.activity import Activity
-from threadrail.model import ModelChoice, Queued, Session
-from threadrail.opencode.discovery import resume_command
+from threadrail.history.catalog import Catalog, Listing
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
 from threadrail.render.templating import render
-from threadrail.wire import Identifier, PathText, QueryText, SessionAddress, Wire, typed_path
+from threadrail.wire import Identifier, PathText, QueryText, Wire, typed_path
 from threadrail_web.core.words import fold
 
 MAX_SUGGESTIONS = 12
 RECALLED_PROMPTS = 50
-LOOK_BACK_MESSAGES = 20
-
-
-class Panel(Wire):
-    problem: str | None  # why nothing can be sent
-    busy: bool
-    busy_descendants: int
-    can_queue: bool
-    agent: str | None
-    model: ModelChoice | None
-    context_tokens: int
-    archived: bool
-    descendants: int
-    resume_command: str
-    html: str
 
 
 class InboxItem(Wire):
@@ -66,64 +46,25 @@ class RecallQuery(Wire):
     session_id: Identifier | None = None
 
 
-def control_endpoints(
-    store: Store, catalog: Catalog, link: Link, activity: Activity, ownership: Ownership, choices: Choices
-) -> Endpoints:
+def control_endpoints(store: Store, catalog: Catalog, link: Link, choices: Choices, inbox: Inbox) -> Endpoints:
     endpoints = Endpoints()
 
-    def read_tail(session_id: str) -> tuple[Session, list[Queued], bool, int, int]:
-        with store.open(session_id) as log:
-            recent = (log.message(header) for header in reversed(log.headers(limit=LOOK_BACK_MESSAGES, newest=True)))
-            tokens = next((m.usage.tokens for m in recent if m.usage and m.usage.tokens), 0)
-            return log.session, log.queued(), latest_outcome(log).ending == "interrupted", tokens, log.count_undone()
-
-    @endpoints.get("/ui/s/{sessionID}/panel")
-    async def panel(address: SessionAddress) -> Panel:
-        session, queued, interrupted, tokens, undone = await asyncio.to_thread(read_tail, address.session_id)
-        family = [each.id for each, _ in (await asyncio.to_thread(catalog.listing)).descendants(session.id)]
-        agent, problem, busy = link.agent, link.problem, activity.is_busy(session.id)
-        if agent and not problem:
-            problem = await ownership.watch_only(agent, session)
-        if not problem and not is_folder(session.directory):
-            problem = "This session’s folder no longer exists, so it can only be read."
-        files = await asyncio.to_thread(store.undone_files, session) if session.undo else []
-        html = render(
-            "panel.html",
-            queued=queued,
-            session=session,
-            undone=undone,
-            files=files,
-            can_write=not problem,
-            interrupted=interrupted and not busy,
-        )
-        return Panel(
-            problem,
-            busy,
-            sum(map(activity.is_busy, family)),
-            bool(agent and agent.can_queue),
-            session.agent,
-            session.model,
-            tokens,
-            session.archived,
-            len(family),
-            resume_command(session),
-            html.strip(),
-        )
-
     @endpoints.get("/ui/inbox")
-    def inbox() -> list[InboxItem]:
+    async def list_inbox() -> list[InboxItem]:
+        waiting = await inbox.waiting()
+        listing = await asyncio.to_thread(catalog.listing) if waiting else Listing([], {})
         items = []
-        for request in list(activity.requests.values()):
-            listing = catalog.listing()
-            title = listing.by_id[request.session_id].title if request.session_id in listing.by_id else "A session"
+        for request, call in waiting:
+            session = listing.by_id.get(request.session_id)
             lineage = [request.session_id, *(each.id for each in listing.ancestors(request.session_id))]
-            items.append(InboxItem(request.id, lineage, title, render("request.html", request=request, title=title)))
+            html = await asyncio.to_thread(render, "request.html", request=request, call=call, session=session)
+            items.append(InboxItem(request.id, lineage, session.title if session else request.asker, html))
         return items
 
-    @endpoints.get("/ui/suggestions")
+    @endpoints.post("/ui/suggestions")  # it starts OpenCode in the folder
     async def suggestions(query: SuggestionQuery) -> list[Suggestion]:
-        directory, typed = typed_path(query.directory), fold(query.q)
-        if not is_folder(directory):
+        directory, typed = await asyncio.to_thread(typed_path, query.directory), fold(query.q)
+        if not await asyncio.to_thread(is_folder, directory):
             return []
         agent = await link.ready()
         if query.kind == "/":
@@ -137,11 +78,7 @@ def control_endpoints(
             if each.mode != "primary" and not each.hidden and fold(each.name).startswith(typed)
         ]
         files = [
-            Suggestion(
-                f"@{name}",
-                "file",
-                {"type": "file", "mime": "text/plain", "url": Path(directory, name).as_uri(), "filename": name},
-            )
+            Suggestion(f"@{name}", "file", {"type": "file", "mime": "text/plain", "filename": name})
             for name in await agent.find_files(directory, query.q, MAX_SUGGESTIONS)
         ]
         return [*helpers, *files][:MAX_SUGGESTIONS]

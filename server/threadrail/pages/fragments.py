@@ -11,6 +11,7 @@ from starlette.responses import Response, StreamingResponse
 
 from threadrail.api import Endpoints
 from threadrail.cancellation import in_thread
+from threadrail.domain.unreadable import or_else
 from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
 from threadrail.history.outline import OutlineRequest, Outlines
@@ -139,7 +140,10 @@ def fragment_endpoints(
             raise Refusal("not_found", "That part has no text.")
         report = reports.find(part.report_id) if isinstance(part, ReportNotice) else None
         whole = f"/ui/s/{segment(address.session_id)}/m/{segment(address.message_id)}/download"
-        return fragment("bodies.html", "body", part, report, whole)
+        return or_else(
+            lambda: fragment("bodies.html", "body", part, report, whole),
+            lambda: fragment("bodies.html", "unreadable", whole),
+        )
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/attachments/{index}")
     def attachment(address: PartAddress) -> Response:

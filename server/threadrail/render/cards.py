@@ -32,12 +32,16 @@ class ToolLine(NamedTuple):
     verb: str
     target: str
     result: str
-    tone: str  # running, failed, or empty
+    tone: str  # a status other than completed, or empty
 
 
 def tool_line(tool: Tool, directory: str) -> ToolLine:
     target, result = relative(tool.target, directory), ""
-    if tool.kind == "todo":
+    if moves := [change for change in tool.changes if change.old_path]:
+        names = (f"{relative(each.old_path, directory)} → {relative(each.path, directory)}" for each in moves)
+        others = (relative(each.path, directory) for each in tool.changes if not each.old_path)
+        target = ", ".join([*names, *others])
+    elif tool.kind == "todo":
         todos = records(tool.input.get("todos"))
         target = counted(len(todos), "task")
         result = f"{sum(todo.get('status') == 'completed' for todo in todos)} done"
@@ -47,8 +51,10 @@ def tool_line(tool: Tool, directory: str) -> ToolLine:
     elif tool.kind in ("read", "grep", "glob") and tool.output:
         result = counted(tool.output.rstrip().count("\n") + (tool.kind != "read" or tool.output[0].isdigit()), "line")
     tone = "" if tool.status == "completed" else tool.status
-    if tool.status == "failed":
-        result = "failed"
+    if tool.status in ("failed", "stopped"):
+        result = tool.status
+    elif tool.status == "rejected":
+        result = f"rejected: {tool.error}"[:MAX_TARGET_CHARS] if tool.error else "rejected"
     elif tool.exit_code:
         result, tone = f"exit {tool.exit_code}", "failed"
     verbs = _VERBS.get(tool.name) or _VERBS.get(tool.kind)

@@ -12,6 +12,7 @@ from threadrail.model import Part
 from threadrail.render import cards, code, formats, terminal
 from threadrail.render.diff import diff_blocks
 from threadrail.render.markdown import render_markdown
+from threadrail_web.core.words import some
 
 INLINE_TEXT_CHARS = 64_000  # a window sends no more of one text until it is opened
 MAX_SHOWN_CHARS = 200_000
@@ -27,12 +28,14 @@ _FILTERS = (
     formats.relative,
     formats.segment,
     formats.short_path,
+    some,
     cards.numbered_source,
     cards.pretty_json,
     cards.records,
     cards.tool_line,
     code.highlight,
     code.language_of,
+    terminal.show_control_characters,
     terminal.strip_terminal_codes,
     diff_blocks,
 )

@@ -3,7 +3,13 @@
 import re
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f]")
+_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069]")
 
 
 def strip_terminal_codes(output: str) -> str:
     return _TERMINAL_CODES.sub("", output)
+
+
+def show_control_characters(text: str) -> str:
+    """For text that the user is to approve, in which nothing may hide or reorder the rest."""
+    return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

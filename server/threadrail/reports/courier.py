@@ -1,9 +1,12 @@
 """Brings each report to its parent, exactly once."""
 
 import asyncio
+from collections.abc import Collection
 
-from threadrail.conversations.outcomes import latest_outcome
+from threadrail.conversations.results import Failure
 from threadrail.conversations.service import Conversations, Order
+from threadrail.conversations.states import stored_state
+from threadrail.live.activity import Activity
 from threadrail.model import Queued, Session
 from threadrail.opencode.api.agent import Agent, Prompt
 from threadrail.opencode.storage.store import Store
@@ -16,8 +19,15 @@ from threadrail.state.journal import Journal
 
 class Courier:
     def __init__(
-        self, store: Store, journal: Journal, reports: ReportStore, spawns: SpawnStore, conversations: Conversations
+        self,
+        store: Store,
+        journal: Journal,
+        reports: ReportStore,
+        spawns: SpawnStore,
+        conversations: Conversations,
+        activity: Activity,
     ) -> None:
+        self._activity = activity
         self._store = store
         self._journal = journal
         self._reports = reports
@@ -25,17 +35,42 @@ class Courier:
         self._conversations = conversations
 
     async def deliver(self, delivery: Delivery) -> bool:
-        """False if it has to wait."""
+        """False if it has to wait. One that is refused for good is set aside, where the parent's page shows it."""
         report = await asyncio.to_thread(self._reports.find, delivery.report_id)
         parent = await asyncio.to_thread(self._store.find, delivery.parent_id)
-        if parent and parent.undo:  # in 1.x any prompt would make the undo final
+        if parent and parent.undo:  # a delivery must not make it final
             return False
         if report is not None and parent is not None and await asyncio.to_thread(self._still_wanted, report, parent):
             envelope = envelope_of(report)
             prompt = Prompt(parts=[delivery_text(envelope)], report=stamp_of(envelope), wakes=delivery.wakes)
-            await self._conversations.send(Order(DELIVERY_KEY + report.id, report.id, parent.id, prompt))
-        await asyncio.to_thread(self._reports.settle, delivery)
+            try:
+                await self._conversations.send(Order(DELIVERY_KEY + report.id, report.id, parent.id, prompt))
+            except Failure as failure:
+                for_good = failure.status == 400
+                await asyncio.to_thread(self._reports.note_problem, report.id, failure.cause, refused=for_good)
+                self._activity.announce()
+                if not for_good:
+                    raise
+                return True
+        await asyncio.to_thread(self._reports.settle, delivery.report_id)
         return True
+
+    async def try_again(self, report_id: str) -> None:
+        await asyncio.to_thread(self._reports.note_problem, report_id, None, refused=False)
+        self._activity.announce()
+
+    async def give_up(self, report_id: str) -> None:
+        """The report stays readable."""
+        await asyncio.to_thread(self._reports.settle, report_id)
+        self._activity.announce()
+
+    def expects_report(self, session_ids: Collection[str]) -> bool:
+        """Whether a report is going to reach one of these sessions without the user's help."""
+        # A child's end and its delivery are stored together, so in this order neither is missed.
+        if any(spawn.parent_id in session_ids for spawn in self._spawns.at_work()):
+            return True
+        parents = {each.parent_id for each in self._reports.pending() if not each.problem} & set(session_ids)
+        return any(parent and not parent.undo for parent in map(self._store.find, parents))
 
     async def wake_parked(self, agent: Agent, busy: set[str]) -> None:
         """An OpenCode that was killed keeps what it had queued, but does not run it."""
@@ -45,7 +80,7 @@ class Courier:
 
     def _parked(self, session_id: str) -> tuple[Session, Queued] | None:
         with self._store.open(session_id) as log:
-            if log.session.undo or latest_outcome(log).stopped:
+            if log.session.undo or stored_state(log).kind == "stopped":
                 return None
             return next(((log.session, each) for each in log.queued() if self._journal.made(each.id)), None)
 

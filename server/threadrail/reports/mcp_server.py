@@ -52,7 +52,7 @@ def session_manager(tools: Sequence[AgentTool], catalog: Catalog) -> StreamableH
         try:
             result = await run(context, call)
         except Failure as failure:
-            problem = "; ".join(failure.result.errors or [str(failure)])
+            problem = failure.cause
         except UpstreamError as error:
             problem = explain(error).message
         except (Refusal, msgspec.ValidationError, UnicodeError) as error:

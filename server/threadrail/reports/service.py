@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta
@@ -18,7 +17,6 @@ from threadrail.wire import Camel
 
 MAX_PAGE_UNITS = 16_384
 MAX_LISTED = 200
-MAX_KEPT_ENVELOPES = 2000
 
 Key = Annotated[str, Meta(min_length=1, max_length=256)]
 Offset = Annotated[
@@ -71,11 +69,9 @@ def may_read(listing: Listing, reader_id: str, thread_id: str) -> bool:
 
 class Reports:
     def __init__(self, catalog: Catalog, reports: ReportStore) -> None:
-        self.on_post: list[Callable[[], object]] = []  # called from any thread
+        self.on_post: Callable[[], object] = lambda: None  # called from any thread
         self._catalog = catalog
         self._reports = reports
-        # An envelope gives the length of the body, which is not stored. Reports never change, so each is read once.
-        self._envelope = lru_cache(MAX_KEPT_ENVELOPES)(self._read_envelope)
 
     def post(self, session_id: str, content: Submission) -> Envelope:
         return self.file(session_id, self._session(session_id).parent_id, content, "agent", wakes=True)
@@ -85,19 +81,11 @@ class Reports:
     ) -> Envelope:
         report = Report(f"rpt_{secrets.token_hex(16)}", session_id, origin, content)
         self._reports.add(report, Delivery(report.id, parent_id, wakes) if parent_id else None)
-        for listener in self.on_post:
-            listener()
-        return self._envelope(report.id)
+        self.on_post()
+        return envelope_of(report)
 
     def envelopes(self, session_id: str, limit: int = MAX_LISTED) -> list[Envelope]:
-        headings = self._reports.headings(self._session(session_id).id)
-        return [self._envelope(report_id) for report_id, _, _ in headings[:limit]]
-
-    def _read_envelope(self, report_id: str) -> Envelope:
-        report = self._reports.find(report_id)
-        if report is None:
-            raise report_denied()
-        return envelope_of(report)
+        return self._reports.envelopes(self._session(session_id).id, limit)
 
     def latest_id(self, session_id: str) -> str | None:
         return next((key for key, _, _ in self._reports.headings(session_id)), None)

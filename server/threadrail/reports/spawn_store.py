@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from threadrail.checkouts.worktrees import Worktree
 from threadrail.model import ModelChoice
 from threadrail.opencode.api.agent import NewSession
-from threadrail.reports.worktrees import Worktree
 from threadrail.state.database import StateDatabase
 
 
@@ -48,7 +48,7 @@ class SpawnStore:
             msgspec.json.encode(each).decode() if isinstance(each, Struct) else each
             for each in msgspec.structs.astuple(spawn)
         ]
-        self._state.execute("insert into spawn values (?, ?, ?, ?, ?, ?, ?, ?, ?)", *fields, time.time())
+        self._state.execute("insert into spawn values (?, ?, ?, ?, ?, ?, ?, ?, ?, 1)", *fields, time.time())
 
     def link(self, spawn: Spawn, child_id: str) -> None:
         self._state.execute("update spawn set child_id = ? where key = ?", child_id, spawn.key)
@@ -58,13 +58,15 @@ class SpawnStore:
         self._state.execute("update spawn set plan = null where key = ?", spawn.key)
 
     def abandon(self, spawn: Spawn) -> None:
-        self._state.execute("update spawn set plan = null, owes_report = 0, fingerprint = '' where key = ?", spawn.key)
+        sql = "update spawn set plan = null, owes_report = 0, at_work = 0, fingerprint = '' where key = ?"
+        self._state.execute(sql, spawn.key)
 
     def expect_report(self, child_id: str) -> None:
-        self._state.execute("update spawn set owes_report = 1 where child_id = ?", child_id)
+        self._state.execute("update spawn set owes_report = 1, at_work = 1 where child_id = ?", child_id)
 
-    def forget_worktree(self, child_id: str) -> None:
-        self._state.execute("update spawn set worktree = null where child_id = ?", child_id)
+    def note_clean_end(self, child_id: str) -> None:
+        """Unless the child has been instructed again meanwhile."""
+        self._state.execute("update spawn set at_work = owes_report where child_id = ?", child_id)
 
     def of_child(self, child_id: str) -> Spawn | None:
         return next(iter(self._select("child_id = ?", child_id)), None)
@@ -73,8 +75,12 @@ class SpawnStore:
         condition = "parent_id = ? and fingerprint = ? and created_at > ?"
         return next(iter(self._select(condition, parent_id, fingerprint, time.time() - seconds)), None)
 
-    def owing(self) -> list[Spawn]:
-        return self._select("owes_report")
+    def at_work(self) -> list[Spawn]:
+        """Those whose parent has yet to learn how they end."""
+        return self._select("at_work")
+
+    def with_worktrees(self) -> list[Spawn]:
+        return [spawn for spawn in self._select("worktree is not null") if spawn.worktree and spawn.worktree.exists]
 
     def _select(self, condition: str, *parameters: Any) -> list[Spawn]:
         return [
@@ -88,7 +94,7 @@ class SpawnStore:
                 tree and msgspec.json.decode(tree, type=Worktree),
                 bool(owes),
             )
-            for key, digest, parent, origin, child, plan, tree, owes, _ in self._state.execute(
+            for key, digest, parent, origin, child, plan, tree, owes, *_ in self._state.execute(
                 f"select * from spawn where {condition}", *parameters
             )
         ]

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from threadrail.checkouts import worktrees
 from threadrail.conversations.choices import Choices
 from threadrail.conversations.requests import fingerprint
 from threadrail.conversations.results import Failure, invalid
@@ -20,9 +21,8 @@ from threadrail.model import ModelChoice, Session
 from threadrail.opencode.api.agent import Agent, NewSession, Prompt
 from threadrail.opencode.link import Link
 from threadrail.opencode.storage.store import Store
-from threadrail.permissions import Rule, confined
-from threadrail.reports import worktrees
 from threadrail.reports.report import INLINE_UNITS
+from threadrail.reports.rights import Rights, latest_step
 from threadrail.reports.spawn_store import Plan, Spawn, SpawnStore
 from threadrail.wire import Camel
 
@@ -30,7 +30,6 @@ MAX_LIVE_CHILDREN = 8
 MAX_DEPTH = 3
 REPEAT_SECONDS = 60
 TITLE_CHARS = 60
-LOOK_BACK_MESSAGES = 20
 
 INSTRUCTIONS = f"""
 
@@ -38,8 +37,6 @@ INSTRUCTIONS = f"""
 Another session started you, and sees nothing of this conversation. When you are done, or cannot go on, call \
 threadrail_post_report with your findings. If the summary is over {INLINE_UNITS} characters, give an abstract too: \
 your parent reads that first."""
-
-_REPORTING = [Rule(f"threadrail_{tool}", "*", "allow") for tool in ("post_report", "read_report", "list_sessions")]
 
 Task = Annotated[str, Meta(pattern=r"\S", max_length=200_000)]
 
@@ -72,6 +69,7 @@ class Spawner:
         activity: Activity,
         choices: Choices,
         conversations: Conversations,
+        rights: Rights,
         worktree_folder: Path,
     ) -> None:
         self._store = store
@@ -81,6 +79,7 @@ class Spawner:
         self._activity = activity
         self._choices = choices
         self._conversations = conversations
+        self._rights = rights
         self._worktree_folder = worktree_folder
         self._admitting = asyncio.Lock()
 
@@ -93,6 +92,14 @@ class Spawner:
                 await asyncio.to_thread(self._spawns.add, spawn)
         child = await asyncio.to_thread(self._store.session, await self.start(spawn))
         return Spawned(child.id, child.title, child.directory)
+
+    async def instruct(self, parent: Session, child: Session, text: str) -> None:
+        key, prompt = f"message:{secrets.token_hex(12)}", Prompt(parts=[text])
+        async with self._admitting:
+            await asyncio.to_thread(self._check_room, await asyncio.to_thread(self._catalog.listing), parent, child.id)
+            if child.id not in self._spawns.parents():  # a spawned child's rights are set before every prompt
+                await self._rights.enforce(await self._link.ready(), child, prompt)
+            await self._conversations.send(Order(key, key, child.id, prompt, self._spawns.expect_report))
 
     async def start(self, spawn: Spawn) -> str:
         """Also finishes a spawn that a crash cut short."""
@@ -113,11 +120,14 @@ class Spawner:
         self._spawns.abandon(spawn)
         if spawn.worktree:
             with suppress(Refusal):
-                worktrees.discard(spawn.worktree)
+                worktrees.remove_unused(spawn.worktree)
 
     async def _prepare(self, agent: Agent, parent: Session, request: SpawnRequest, digest: str) -> Spawn:
-        await asyncio.to_thread(self._check_limits, await asyncio.to_thread(self._catalog.listing), parent)
-        origin, own_agent, model = await asyncio.to_thread(self._calling_step, parent)
+        listing = await asyncio.to_thread(self._catalog.listing)
+        if len(listing.ancestors(parent.id)) >= MAX_DEPTH:
+            raise Refusal("conflict", f"Sessions nest at most {MAX_DEPTH} deep. Do this work yourself.")
+        await asyncio.to_thread(self._check_room, listing, parent, None)
+        origin, own_agent, model = await asyncio.to_thread(latest_step, self._store, parent)
         if request.model:
             provider, _, name = request.model.strip().partition("/")
             model = ModelChoice(provider, name)
@@ -127,12 +137,8 @@ class Spawner:
         ):
             raise invalid(faults)
 
-        rules = await agent.session_rules(parent)
+        rules = await self._rights.of_child(agent, parent, child_agent, parent.directory)
         in_worktree = request.isolation == "worktree"
-        if child_agent != own_agent or in_worktree:  # a worktree may have another configuration than its parent
-            of_agent = {each.name: each.rules for each in (await self._choices.offer(agent, parent.directory)).agents}
-            own = [*of_agent.get(child_agent or "", ()), *_REPORTING]
-            rules = confined(own, [*of_agent.get(own_agent or "", ()), *rules])
         worktree = (
             await asyncio.to_thread(worktrees.create, parent.directory, self._worktree_folder) if in_worktree else None
         )
@@ -145,20 +151,11 @@ class Spawner:
         plan = Plan(session, request.prompt + INSTRUCTIONS, child_agent, model)
         return Spawn(f"spawn:{secrets.token_hex(12)}", digest, parent.id, origin, None, plan, worktree)
 
-    def _check_limits(self, listing: Listing, parent: Session) -> None:
-        if len(listing.ancestors(parent.id)) >= MAX_DEPTH:
-            raise Refusal("conflict", f"Sessions nest at most {MAX_DEPTH} deep. Do this work yourself.")
-        live = {spawn.child_id or spawn.key for spawn in self._spawns.owing() if spawn.parent_id == parent.id}
+    def _check_room(self, listing: Listing, parent: Session, child_id: str | None) -> None:
+        owing = (spawn for spawn in self._spawns.at_work() if spawn.parent_id == parent.id and spawn.owes_report)
+        live = {spawn.child_id or spawn.key for spawn in owing}
         live |= {child.id for child in listing.children(parent.id) if self._activity.is_busy(child.id)}
-        if len(live) >= MAX_LIVE_CHILDREN:
+        if child_id not in live and len(live) >= MAX_LIVE_CHILDREN:
             raise Refusal(
                 "conflict", f"You have {MAX_LIVE_CHILDREN} live children already. Wait for a report, or stop one."
             )
-
-    def _calling_step(self, parent: Session) -> tuple[str | None, str | None, ModelChoice | None]:
-        """Its message, agent and model. The session's own may be unset, or already switched for the next turn."""
-        with self._store.open(parent.id) as log:
-            for header in reversed(log.headers(limit=LOOK_BACK_MESSAGES, newest=True)):
-                if (message := log.message(header)).role == "assistant":
-                    return message.id, message.agent or parent.agent, parent.model or message.model
-        return None, parent.agent, parent.model

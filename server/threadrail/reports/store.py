@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from threadrail.reports.envelope import Envelope, envelope_of
 from threadrail.reports.report import Artifact, Report, Submission
 from threadrail.state.database import StateDatabase
 
@@ -16,6 +17,8 @@ class Delivery(NamedTuple):
     report_id: str
     parent_id: str
     wakes: bool
+    problem: str | None = None  # why the last attempt failed
+    refused: bool = False  # for good, so that only the user tries again
 
 
 class ReportStore:
@@ -37,9 +40,11 @@ class ReportStore:
                 f"insert into report ({_COLUMNS}, created_at) values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (report.id, report.session_id, report.origin, *fields, time.time()),
             )
+            self._keep_envelope(report)
             if delivery:
-                connection.execute("insert into delivery values (?, ?, ?)", delivery)
-            connection.execute("update spawn set owes_report = 0 where child_id = ?", (report.session_id,))
+                connection.execute("insert into delivery values (?, ?, ?, ?, ?)", delivery)
+            sql = "update spawn set owes_report = 0, at_work = at_work and ? where child_id = ?"
+            connection.execute(sql, (report.origin == "agent", report.session_id))
 
     def find(self, report_id: str) -> Report | None:
         return next(map(_report, self._state.execute(f"select {_COLUMNS} from report where id = ?", report_id)), None)
@@ -48,6 +53,26 @@ class ReportStore:
         """Newest first."""
         sql = f"select {_COLUMNS} from report where session_id = ? order by number desc limit ?"
         return [_report(row) for row in self._state.execute(sql, session_id, limit)]
+
+    def envelopes(self, session_id: str, limit: int) -> list[Envelope]:
+        """Newest first, without reading a body."""
+        sql = """
+            select id, fields from report left join envelope on report_id = id
+            where session_id = ? order by number desc limit ?
+        """
+        found = []
+        for report_id, fields in self._state.execute(sql, session_id, limit):
+            if fields:
+                found.append(msgspec.json.decode(fields, type=Envelope))
+            elif report := self.find(report_id):  # it was stored in format 1
+                found.append(self._keep_envelope(report))
+        return found
+
+    def _keep_envelope(self, report: Report) -> Envelope:
+        envelope = envelope_of(report)
+        sql = "insert or replace into envelope values (?, ?)"
+        self._state.execute(sql, report.id, msgspec.json.encode(envelope).decode())
+        return envelope
 
     def headings(self, session_id: str) -> list[tuple[str, str, str]]:
         """The ID, title and status of each report, newest first."""
@@ -61,12 +86,28 @@ class ReportStore:
     def pending(self) -> list[Delivery]:
         """Oldest first."""
         return [
-            Delivery(key, parent, bool(wakes))
-            for key, parent, wakes in self._state.execute("select * from delivery order by rowid")
+            Delivery(key, parent, bool(wakes), problem, bool(refused))
+            for key, parent, wakes, problem, refused in self._state.execute("select * from delivery order by rowid")
         ]
 
-    def settle(self, delivery: Delivery) -> None:
-        self._state.execute("delete from delivery where report_id = ?", delivery.report_id)
+    def note_problem(self, report_id: str, problem: str | None, *, refused: bool) -> None:
+        sql = "update delivery set problem = ?, refused = ? where report_id = ?"
+        self._state.execute(sql, problem, refused, report_id)
+
+    def forget(self, session_id: str) -> None:
+        """Deletes a session's reports. If one had not been delivered, its parent is owed word of that instead."""
+        own = "select id from report where session_id = ?1"
+        with self._state.transaction() as connection:
+            undelivered = f"exists (select 1 from delivery where report_id in ({own}))"
+            connection.execute(
+                f"update spawn set owes_report = 1, at_work = 1 where child_id = ?1 and {undelivered}", (session_id,)
+            )
+            connection.execute(f"delete from delivery where parent_id = ?1 or report_id in ({own})", (session_id,))
+            connection.execute(f"delete from envelope where report_id in ({own})", (session_id,))
+            connection.execute("delete from report where session_id = ?1", (session_id,))
+
+    def settle(self, report_id: str) -> None:
+        self._state.execute("delete from delivery where report_id = ?", report_id)
 
 
 def _report(row: Any) -> Report:

@@ -7,9 +7,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from threadrail.conversations.outcomes import Outcome, latest_outcome
-from threadrail.conversations.ownership import Ownership
 from threadrail.conversations.results import Failure
+from threadrail.conversations.states import Kind, RunState, RunStates
 from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
 from threadrail.live.activity import Activity
@@ -27,6 +26,15 @@ ROUND_SECONDS = 0.5
 SILENCE_SECONDS = 1.5  # one run can follow another, and a restarted service resumes its runs
 RETRY_SECONDS = 3
 LAST_WORDS_CHARS = 100_000
+LOOK_BACK_MESSAGES = 50
+
+_TITLES: dict[Kind, str] = {
+    "succeeded": "The session finished without a report",
+    "cut_off": "The session’s answer was cut off at the model’s limit",
+    "failed": "The session failed",
+    "stopped": "The session was stopped",
+    "unfinished": "The session’s run was cut short",
+}
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +48,7 @@ class Supervisor:
         catalog: Catalog,
         link: Link,
         activity: Activity,
-        ownership: Ownership,
+        states: RunStates,
         spawns: SpawnStore,
         spawner: Spawner,
         report_store: ReportStore,
@@ -51,7 +59,7 @@ class Supervisor:
         self._catalog = catalog
         self._link = link
         self._activity = activity
-        self._ownership = ownership
+        self._states = states
         self._spawns = spawns
         self._spawner = spawner
         self._report_store = report_store
@@ -59,12 +67,13 @@ class Supervisor:
         self._courier = courier
         self._silent_since: dict[str, float] = {}
         self._errands: dict[str, asyncio.Task[None]] = {}
+        self._wake = asyncio.Event()
+        activity.on_change.append(self._wake.set)
+        link.on_change.append(self._wake.set)
 
     async def run(self) -> None:
-        wake, loop = asyncio.Event(), asyncio.get_running_loop()
-        self._reports.on_post.append(lambda: loop.call_soon_threadsafe(wake.set))
-        self._activity.on_change.append(wake.set)
-        self._link.on_change.append(wake.set)
+        wake, self._errands = self._wake, {}
+        self._reports.on_post = partial(asyncio.get_running_loop().call_soon_threadsafe, wake.set)
         known: Agent | None = None
         async with asyncio.TaskGroup() as self._group:
             while True:
@@ -83,21 +92,22 @@ class Supervisor:
                         await wake.wait()
 
     async def _round(self) -> bool:
-        owing, pending = await asyncio.to_thread(lambda: (self._spawns.owing(), self._report_store.pending()))
-        parents = {delivery.parent_id for delivery in pending}
+        at_work, stored = await asyncio.to_thread(lambda: (self._spawns.at_work(), self._report_store.pending()))
+        parents = {delivery.parent_id for delivery in stored if not delivery.refused}
         for parent_id in parents:
             self._start(parent_id, partial(self._deliver_to, parent_id))
-        expecting = parents | {spawn.parent_id for spawn in owing}
+        expecting = parents | {spawn.parent_id for spawn in at_work}
         silent = {}
-        for spawn in owing:
+        for spawn in at_work:
             if spawn.plan:
                 self._start(spawn.key, partial(self._spawner.start, spawn))
-            elif spawn.child_id and spawn.child_id not in expecting and not await self._at_work(spawn.child_id):
-                silent[spawn.key] = self._silent_since.get(spawn.key, time.time())
-                if time.time() - max(silent[spawn.key], self._activity.last_ended(spawn.child_id)) > SILENCE_SECONDS:
-                    await asyncio.to_thread(self._speak_for, spawn, spawn.child_id)
+            elif spawn.child_id and spawn.child_id not in expecting:
+                state = await self._state_of_family(spawn.child_id)
+                if state is None or not state.is_active:
+                    silent[spawn.key] = self._silent_since.get(spawn.key, time.time())
+                    await self._conclude(spawn, spawn.child_id, state, silent[spawn.key])
         self._silent_since = silent
-        return bool(owing or pending)
+        return bool(at_work or parents)
 
     def _start(self, name: str, errand: Callable[[], Awaitable[object]]) -> None:
         """One at a time for each name, and none holds up another."""
@@ -107,8 +117,8 @@ class Supervisor:
                 await errand()
             except (Failure, Refusal, UpstreamError):
                 await asyncio.sleep(RETRY_SECONDS)
-            except Exception as error:
-                logger.warning("Delegation failed: %s", type(error).__name__)
+            except Exception:
+                logger.exception("Delegation failed")
                 await asyncio.sleep(RETRY_SECONDS)
             finally:
                 del self._errands[name]
@@ -118,47 +128,53 @@ class Supervisor:
 
     async def _deliver_to(self, parent_id: str) -> None:
         for delivery in await asyncio.to_thread(self._report_store.pending):
-            if delivery.parent_id == parent_id and not await self._courier.deliver(delivery):
+            is_due = delivery.parent_id == parent_id and not delivery.refused
+            if is_due and not await self._courier.deliver(delivery):
                 return
 
-    async def _at_work(self, child_id: str) -> bool:
-        if self._activity.is_busy(child_id):
-            return True
+    async def _state_of_family(self, session_id: str) -> RunState | None:
+        """None for a session that has been deleted."""
         listing = await asyncio.to_thread(self._catalog.listing)
-        if any(self._activity.is_busy(each.id) for each, _ in listing.descendants(child_id)):
-            return True
-        return child_id in listing.by_id and await self._ownership.runs_elsewhere(listing.by_id[child_id])
-
-    def _speak_for(self, spawn: Spawn, child_id: str) -> None:
-        current = self._spawns.of_child(child_id)
-        if current is None or not current.owes_report:
-            return
-        outcome = self._outcome(child_id)
-        if outcome is None:
-            title, outcome = "The session was deleted", Outcome("failed")
-        elif outcome.ending == "interrupted":
-            title = "The session was stopped" if outcome.stopped else "The session’s run was cut short"
-        else:
-            title = "The session failed" if outcome.ending == "failed" else "The session finished without a report"
-        cause = f"{title}: {outcome.error[:2000]}" if outcome.error else f"{title}."
-        last_words = (
-            f"Its last words:\n\n{outcome.answer[:LAST_WORDS_CHARS]}" if outcome.answer else "It had said nothing."
-        )
-        content = Submission(
-            title, "partial" if outcome.ending == "succeeded" else "failure", f"{cause}\n\n{last_words}"
-        )
-        # Someone who has stopped a whole family does not want the news of that to start it again.
-        parent = self._outcome(spawn.parent_id)
-        all_stopped = (
-            outcome.ending == "interrupted"
-            and parent is not None
-            and parent.stopped
-            and not self._activity.is_busy(spawn.parent_id)
-        )
-        self._reports.file(child_id, spawn.parent_id, content, "system", wakes=not all_stopped)
-
-    def _outcome(self, session_id: str) -> Outcome | None:
-        if self._store.find(session_id) is None:
+        if session_id not in listing.by_id:
             return None
-        with self._store.open(session_id) as log:
-            return latest_outcome(log)
+        if any(map(self._states.is_busy, [session_id, *(each.id for each, _ in listing.descendants(session_id))])):
+            return RunState("running")
+        return await self._states.of(listing.by_id[session_id])
+
+    async def _conclude(self, spawn: Spawn, child_id: str, state: RunState | None, silent_since: float) -> None:
+        """Tells the parent how a child ended, unless it ended well and has told so itself."""
+        is_clean = state is not None and state.kind == "succeeded" and not spawn.owes_report
+        if is_clean and not await asyncio.to_thread(self._was_instructed_after_reporting, child_id):
+            await asyncio.to_thread(self._spawns.note_clean_end, child_id)
+        elif time.time() - max(silent_since, self._activity.last_ended(child_id)) > SILENCE_SECONDS:
+            parent = (await asyncio.to_thread(self._catalog.listing)).by_id.get(spawn.parent_id)
+            if parent is None:
+                await asyncio.to_thread(self._spawns.abandon, spawn)
+                return
+            # Someone who has stopped a whole family does not want the news of that to start it again.
+            was_interrupted = state is not None and state.kind in ("stopped", "unfinished")
+            all_stopped = was_interrupted and (await self._states.of(parent)).kind == "stopped"
+            report = _report_of(state)
+            await asyncio.to_thread(self._reports.file, child_id, parent.id, report, "system", wakes=not all_stopped)
+
+    def _was_instructed_after_reporting(self, child_id: str) -> bool:
+        """An instruction can cross a report, which then does not answer it."""
+        is_instructed = False
+        with self._store.open(child_id) as log:
+            for header in reversed(log.headers(limit=LOOK_BACK_MESSAGES, newest=True)):
+                message = log.message(header)
+                if any(tool.name == "threadrail_post_report" for tool in message.tools):
+                    return is_instructed
+                is_instructed = is_instructed or message.role == "user"
+        return False
+
+
+def _report_of(state: RunState | None) -> Submission:
+    if state is None:
+        return Submission("The session was deleted", "failure", "The session was deleted.")
+    title = _TITLES[state.kind]
+    cause = f"{title}: {state.cause[:2000]}" if state.cause else f"{title}."
+    last_words = f"Its last words:\n\n{state.answer[:LAST_WORDS_CHARS]}" if state.answer else "It had said nothing."
+    return Submission(
+        title, "partial" if state.kind in ("succeeded", "cut_off") else "failure", f"{cause}\n\n{last_words}"
+    )

@@ -1,29 +1,35 @@
 """The tools that agents get. A docstring here is what a model reads."""
 
 import asyncio
-import secrets
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from threadrail.conversations.outcomes import latest_outcome
 from threadrail.conversations.runs import Runs
-from threadrail.conversations.service import Conversations, Order
+from threadrail.conversations.states import Kind, RunStates
 from threadrail.history.catalog import Catalog
-from threadrail.live.activity import Activity
 from threadrail.model import Message, Notice, ReportNotice, Session, Tool
-from threadrail.opencode.api.agent import Prompt
 from threadrail.opencode.storage.store import Store
 from threadrail.reports.envelope import Envelope
 from threadrail.reports.report import Submission
 from threadrail.reports.service import Key, ReadRequest, ReportPage, Reports, own_child
-from threadrail.reports.spawn_store import SpawnStore
 from threadrail.reports.spawning import Spawned, Spawner, SpawnRequest, Task
 from threadrail.wire import Camel
 
 MESSAGE_CHARS = 1000
 MAX_LISTED = 100
+
+_STATUSES: dict[Kind, str] = {
+    "waiting": "waiting",
+    "retrying": "busy",
+    "running": "busy",
+    "succeeded": "idle",
+    "cut_off": "idle",
+    "failed": "failed",
+    "stopped": "stopped",
+    "unfinished": "stopped",
+}
 
 AgentTool = Callable[[Session, Any], Any]  # takes the calling session and a struct of arguments
 
@@ -82,18 +88,17 @@ class ChildView(Camel):
 def delegation_tools(
     store: Store,
     catalog: Catalog,
-    activity: Activity,
-    conversations: Conversations,
+    states: RunStates,
     runs: Runs,
-    spawns: SpawnStore,
     spawner: Spawner,
     reports: Reports,
 ) -> list[AgentTool]:
-    def status_of(session: Session) -> str:
-        if (condition := activity.condition(session)) in ("busy", "waiting"):
-            return condition
+    async def status_of(session: Session) -> str:
+        return _STATUSES[(await states.of(session)).kind]
+
+    def last_messages(session: Session, count: int) -> list[Said]:
         with store.open(session.id) as log:
-            return {"succeeded": "idle", "interrupted": "stopped"}.get(latest_outcome(log).ending, "failed")
+            return [_said(log.message(header)) for header in log.headers(limit=count, newest=True)]
 
     async def child_of(caller: Session, request: ChildRequest) -> Session:
         return own_child(await asyncio.to_thread(catalog.listing), caller.id, request.thread_id)
@@ -113,41 +118,38 @@ def delegation_tools(
         A busy child reads it at its next step; an idle one starts again. Either way it owes you another report.
         """
         child = await child_of(caller, request)
-        busy, key = activity.is_busy(child.id), f"message:{secrets.token_hex(12)}"
+        busy = not await states.comes_to_rest(child.id)
         text = f"{request.message}\n\n---\nFrom the session that started you. Answer it with threadrail_post_report."
-        await conversations.send(Order(key, key, child.id, Prompt(parts=[text]), spawns.expect_report))
+        await spawner.instruct(caller, child, text)
         return Sent(child.id, "steered" if busy else "started")
 
     async def stop_session(caller: Session, request: ChildRequest) -> Stopped:
         """Stop one of your children, and the sessions that it has started. Their work so far is kept."""
         return Stopped(await runs.stop((await child_of(caller, request)).id, descendants=True))
 
-    def list_sessions(caller: Session, request: ListRequest) -> Relatives:
+    async def list_sessions(caller: Session, request: ListRequest) -> Relatives:
         """List your children, or your siblings.
 
         Each comes with its status, its cost and the reportId of its latest report, which read_report takes.
         """
         parent_id = caller.id if request.scope == "children" else caller.parent_id
-        family = [
-            each for each in catalog.listing().children(parent_id or "") if each.id != caller.id and not each.archived
-        ]
-        return Relatives(
-            [
-                Relative(each.id, each.title[:200], status_of(each), each.cost, reports.latest_id(each.id))
-                for each in family[:MAX_LISTED]
-            ]
-        )
+        listing = await asyncio.to_thread(catalog.listing)
+        family = [each for each in listing.children(parent_id or "") if each.id != caller.id and not each.archived]
+        relatives = []
+        for each in family[:MAX_LISTED]:
+            report_id = await asyncio.to_thread(reports.latest_id, each.id)
+            relatives.append(Relative(each.id, each.title[:200], await status_of(each), each.cost, report_id))
+        return Relatives(relatives)
 
-    def read_session(caller: Session, request: ReadSessionRequest) -> ChildView:
+    async def read_session(caller: Session, request: ReadSessionRequest) -> ChildView:
         """Look at one of your children: its status, its last few messages, shortened, and its latest report.
 
         The report comes as an envelope. For its whole text, call read_report.
         """
-        child = own_child(catalog.listing(), caller.id, request.thread_id)
-        with store.open(child.id) as log:
-            messages = [_said(log.message(header)) for header in log.headers(limit=request.message_limit, newest=True)]
-        latest = next(iter(reports.envelopes(child.id, 1)), None)
-        return ChildView(child.id, child.title[:200], status_of(child), child.cost, messages, latest)
+        child = await child_of(caller, request)
+        messages = await asyncio.to_thread(last_messages, child, request.message_limit)
+        latest = next(iter(await asyncio.to_thread(reports.envelopes, child.id, 1)), None)
+        return ChildView(child.id, child.title[:200], await status_of(child), child.cost, messages, latest)
 
     def post_report(caller: Session, request: Submission) -> Envelope:
         """Report the result of your task to the session that started you. Call it when you are done or cannot go on.

@@ -12,7 +12,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from threadrail.errors import Refusal
 from threadrail.history.catalog import Catalog
 from threadrail.live.activity import Activity
-from threadrail.opencode.api.agent import Agent, ToolServer, UpstreamError
+from threadrail.model import Session
+from threadrail.opencode.api.agent import Agent, Prompt, ToolServer, UpstreamError
 from threadrail.opencode.link import Link
 from threadrail.reports.tools import AgentTool
 
@@ -62,6 +63,9 @@ class ToolProvider:
         self._served: set[str] = set()
         link.on_change += [self._provided.clear, self._serve_running]
         activity.on_change.append(self._serve_running)
+
+    async def before_prompt(self, agent: Agent, session: Session, _: Prompt) -> None:
+        await self.provide(agent, session.directory)
 
     async def provide(self, agent: Agent, directory: str) -> None:
         """A prompt is worth sending even where its session cannot have the tools."""

@@ -9,15 +9,18 @@ from msgspec import Meta
 from starlette.responses import Response
 
 from threadrail.api import Endpoints
+from threadrail.checkouts.recorder import Recorder
 from threadrail.history.catalog import Catalog
 from threadrail.index.totals import Spending, Totals
 from threadrail.live.activity import Activity
 from threadrail.opencode.storage.store import Store
 from threadrail.render.formats import from_home
 from threadrail.render.templating import fragment
-from threadrail.reports.spawn_store import SpawnStore
+from threadrail.reports.removal import Removal
 from threadrail.reports.store import ReportStore
 from threadrail.review import usage
+from threadrail.review.diffs import by_file
+from threadrail.review.edits import Edits
 from threadrail.review.turns import headline
 from threadrail.wire import Identifier, SessionAddress, Wire
 
@@ -39,8 +42,10 @@ def inspector_endpoints(
     store: Store,
     catalog: Catalog,
     totals: Totals,
+    edits: Edits,
+    recorder: Recorder,
     activity: Activity,
-    spawns: SpawnStore,
+    removal: Removal,
     reports: ReportStore,
     is_ready: Callable[[], bool],
 ) -> Endpoints:
@@ -58,16 +63,21 @@ def inspector_endpoints(
             shown = [log.message(header) for header in before[-PROMPTS_EACH_WAY:] + after[:PROMPTS_EACH_WAY]]
             has_later = len(after) > PROMPTS_EACH_WAY
             edges = [*(each.header.position for each in shown), after[-1].position if has_later else log.last]
-        turns = zip(shown, map(headline, shown), totals.of_turns(query.session_id, list(pairwise(edges))), strict=True)
+        spent, changed = totals.of_turns(query.session_id, list(pairwise(edges))), edits.of_turns(log.session, edges)
+        turns = zip(shown, map(headline, shown), spent, changed, strict=True)
         return fragment(
             "inspector.html", "prompts", log.session, list(turns), len(before) > PROMPTS_EACH_WAY, has_later
         )
 
     @endpoints.get("/ui/s/{sessionID}/inspector/changes")
     def changes(address: SessionAddress) -> Response:
-        session, spawn = store.session(address.session_id), spawns.of_child(address.session_id)
-        files = totals.files(session.id)
-        return fragment("inspector.html", "changes", session, files, MAX_LISTED, spawn and spawn.worktree, is_ready())
+        session = store.session(address.session_id)
+        steps, is_complete = edits.steps(session)
+        files, worktree = by_file(step.file for step in steps), removal.worktree_of(session.id)
+        problem = recorder.problem(session.directory)
+        return fragment(
+            "inspector.html", "changes", session, files, MAX_LISTED, worktree, is_ready(), is_complete, problem
+        )
 
     @endpoints.get("/ui/s/{sessionID}/inspector/agents")
     def agents(address: SessionAddress) -> Response:

@@ -1,24 +1,27 @@
 """Single messages, turns, edits and reports, as the page's dialogs show them."""
 
+import asyncio
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 from starlette.responses import Response
 
 from threadrail.api import Endpoints
+from threadrail.checkouts.recorder import Recorder
+from threadrail.conversations.undoing import Undoing, UndoPlan
 from threadrail.errors import Refusal
 from threadrail.export.markdown import as_markdown
 from threadrail.history.windows import anchor
-from threadrail.index.totals import Totals
-from threadrail.model import Attachment
-from threadrail.opencode.discovery import can_restore_files
-from threadrail.opencode.link import Link
+from threadrail.model import Attachment, Message
 from threadrail.opencode.storage.store import Store
 from threadrail.render import formats
 from threadrail.render.templating import fragment, macros
 from threadrail.reports.report import FindReport
 from threadrail.reports.service import report_denied
-from threadrail.review.turns import by_file, changes_between, headline, turn_of
+from threadrail.review.diffs import with_patches
+from threadrail.review.edits import Edits
+from threadrail.review.turns import headline, turn_of
 from threadrail.wire import Identifier, MessageAddress, PathText, SessionAddress, Wire
 
 
@@ -27,12 +30,19 @@ class About(Wire):
     markdown: str
     text: str
     attachments: list[tuple[int, str, str]]  # the index of the part, its name and its type
+    mentions: dict[str, dict[str, str]]  # the part for each @word
 
 
-class UndoPlan(Wire):
+class ShownPlan(Wire):
     message_id: str
-    can_keep_files: bool
+    state: str
+    moves_files: bool
+    overlaps: bool
     html: str
+
+
+class TurnQuery(MessageAddress):
+    path: PathText | None = None
 
 
 class TimeQuery(SessionAddress):
@@ -52,7 +62,9 @@ class ReportAddress(Wire):
     id: Identifier
 
 
-def review_endpoints(store: Store, totals: Totals, link: Link, find_report: FindReport) -> Endpoints:
+def review_endpoints(
+    store: Store, edits: Edits, undoing: Undoing, recorder: Recorder, find_report: FindReport
+) -> Endpoints:
     endpoints = Endpoints()
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/about")
@@ -62,37 +74,60 @@ def review_endpoints(store: Store, totals: Totals, link: Link, find_report: Find
         caption = formats.moment(message.created)
         if message.model and (usage := message.usage):
             caption += f"\n{message.model.model}\n{formats.compact(usage.tokens)} tokens · {formats.money(usage.cost)}"
-        attached = [(n, each.name, each.mime) for n, each in enumerate(message.parts) if isinstance(each, Attachment)]
-        return About(caption, as_markdown(message, log.session.directory, find_report), message.text, attached)
+        attached = [
+            (number, part.name, part.mime)
+            for number, part in enumerate(message.parts)
+            if isinstance(part, Attachment) and not _is_mentioned(part, message)
+        ]
+        markdown = as_markdown(message, log.session.directory, find_report)
+        return About(caption, markdown, message.text, attached, _mentions(message))
+
+    def turn_start(address: MessageAddress) -> str:
+        with store.open(address.session_id) as log:
+            return turn_of(log, address.message_id).prompt.id
+
+    def shown(plan: UndoPlan, macro: str) -> ShownPlan:
+        counts = {
+            file.path: file for file in edits.listed(replace(plan.session, directory=str(plan.checkout)), plan.changes)
+        }
+        with store.open(plan.session.id) as log:
+            later = log.count(plan.first.header.position)
+        problem = recorder.problem(plan.session.directory)
+        html = getattr(macros("review.html"), macro)(headline(plan.first), later, plan.files, counts, problem)
+        return ShownPlan(plan.first.id, plan.state, bool(plan.files.moves), bool(plan.files.overlaps), str(html))
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/undo")
-    def undo_plan(address: MessageAddress) -> UndoPlan:
-        with store.open(address.session_id) as log:
-            prompt = log.message(turn_of(log, address.message_id).prompt)
-            later = log.count(prompt.header.position)
-        files = changes_between(store, log.session, prompt.header.position, None)
-        restores = can_restore_files(log.session)
-        html = macros("review.html").undo(headline(prompt), later, files, restores)
-        return UndoPlan(prompt.id, bool(restores and link.agent and link.agent.can_keep_files), str(html))
+    async def undo_plan(address: MessageAddress) -> ShownPlan:
+        plan = await undoing.preview_undo(address.session_id, await asyncio.to_thread(turn_start, address))
+        return await asyncio.to_thread(shown, plan, "undo")
+
+    @endpoints.get("/ui/s/{sessionID}/redo")
+    async def redo_plan(address: SessionAddress) -> ShownPlan:
+        return await asyncio.to_thread(shown, await undoing.preview_redo(address.session_id), "redo")
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/changes")
-    def turn_changes(address: MessageAddress) -> Response:
-        with store.open(address.session_id) as log:
-            turn = turn_of(log, address.message_id)
+    def turn_changes(query: TurnQuery) -> Response:
+        with store.open(query.session_id) as log:
+            turn = turn_of(log, query.message_id)
             prompt = log.message(turn.prompt)
-        files = changes_between(store, log.session, turn.prompt.position, turn.end)
-        return fragment("review.html", "turn", log.session, headline(prompt), files)
+        files = [file for file in edits.of_turn(log.session, turn) if query.path in (None, file.path)]
+        problem = recorder.problem(log.session.directory)
+        return fragment(
+            "review.html", "turn", log.session, prompt, headline(prompt), with_patches(files), query.path, problem
+        )
 
     @endpoints.get("/ui/s/{sessionID}/edits")
     def edit(query: EditQuery) -> Response:
-        editing = totals.editing(query.session_id, query.path)
-        if not editing:
-            raise Refusal("not_found", "No edit of that file is in the index.")
-        number = min(query.number, len(editing))
-        with store.open(query.session_id) as log:
-            message = log.message(anchor(log, editing[number - 1]))
-        files = by_file(each for each in message.changes(log.session.directory) if each.path == query.path)
-        return fragment("review.html", "edit", log.session, message, query.path, files, number, len(editing))
+        session = store.session(query.session_id)
+        steps = [step for step in edits.steps(session)[0] if step.file.path == query.path]
+        if not steps:
+            raise Refusal("not_found", "No edit of that file is known.")
+        number = min(query.number, len(steps))
+        step = steps[number - 1]
+        with store.open(session.id) as log:
+            header = log.find(step.message_id)
+            message = log.message(header) if header else None
+        return fragment("review.html", "edit", session, message, step.file, number, len(steps))
 
     @endpoints.get("/ui/s/{sessionID}/at")
     def first_at(query: TimeQuery) -> Found:
@@ -107,3 +142,15 @@ def review_endpoints(store: Store, totals: Totals, link: Link, find_report: Find
         raise report_denied()
 
     return endpoints
+
+
+def _is_mentioned(attachment: Attachment, message: Message) -> bool:
+    return f"@{attachment.name}" in message.text
+
+
+def _mentions(message: Message) -> dict[str, dict[str, str]]:
+    mentions = {f"@{name}": {"type": "agent", "name": name} for name in message.mentions}
+    for part in message.parts:
+        if isinstance(part, Attachment) and _is_mentioned(part, message):
+            mentions[f"@{part.name}"] = {"type": "file", "mime": "text/plain", "filename": part.name}
+    return mentions

@@ -46,4 +46,48 @@ MIGRATIONS = (
 
     create table unread (session_id text primary key) strict;
     """,
+    """
+    create table file_change (
+        number integer primary key,
+        session_id text not null,
+        message_id text not null,
+        created integer not null,
+        checkout text not null,
+        path text not null,
+        old_path text not null,
+        old text not null,
+        new text not null,
+        additions integer,
+        deletions integer,
+        basis text not null,
+        shared_with text,
+        state text not null check (state in ('applied', 'undone', 'kept'))
+    ) strict;
+    create index file_change_by_session on file_change (session_id);
+    create index file_change_by_file on file_change (checkout, path);
+
+    create table observed_message (
+        session_id text not null,
+        message_id text not null,
+        primary key (session_id, message_id)
+    ) strict, without rowid;
+
+    create table held_prompt (
+        key text primary key,
+        fingerprint text not null,
+        session_id text not null,
+        message_id text not null unique,
+        headline text not null,
+        problem text,
+        prompt text not null
+    ) strict;
+
+    create table envelope (report_id text primary key references report (id), fields text not null) strict;
+
+    alter table delivery add column problem text;
+    alter table delivery add column refused integer not null default 0;
+
+    alter table spawn add column at_work integer not null default 0;
+    update spawn set at_work = owes_report;
+    """,
 )

@@ -4,10 +4,12 @@ import re
 import secrets
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+from urllib.parse import quote
 
 from threadrail_web.core.sessions import Json
 
 DRAFT_FORMAT = "draft.v1"  # stored drafts must open in every later release
+_OWN_FIELDS = ("messageID", "finalUndo")  # of a request; the others are what the screen showed
 
 
 class Attached(NamedTuple):
@@ -42,26 +44,43 @@ class Draft:
     def plus(self, attached: Attached) -> "Draft":
         return replace(self, attached=(*self.attached, attached))
 
-    def parts(self) -> list[Json]:
-        """All but the attachments."""
+    def followed_by(self, addition: "Draft") -> "Draft":
+        typed = self.text.rstrip("\n")
+        text = "\n\n".join(filter(None, (typed, addition.text)))
+        return Draft(text, self.attached + addition.attached, self.mentions | addition.mentions, self.attempt)
+
+    def parts(self, directory: str) -> list[Json]:
+        """All but the attachments. A mentioned file is the one in `directory`, wherever it was completed."""
         words = {word.rstrip(".,;:!?)") for word in self.text.split()}
-        mentioned = [
-            part for word, part in self.mentions.items() if word in words or (" " in word and word in self.text)
-        ]
-        return [{"type": "text", "text": self.text}] * bool(self.text.strip()) + mentioned
+        parts: list[Json] = [{"type": "text", "text": self.text}] if self.text.strip() else []
+        for word, part in self.mentions.items():
+            if word in words or (" " in word and word in self.text):
+                parts.append(part | {"url": _file_url(directory, part["filename"])} if "filename" in part else part)
+        return parts
+
+    def repeats_attempt(self, fields: Json) -> bool:
+        """Whether the request that may have arrived says all that this one does, so that it can go again."""
+        if self.attempt is None or self.attempt["content"] != self.content:
+            return False
+        return all(self.attempt["fields"].get(name) == fields[name] for name in fields.keys() - _OWN_FIELDS)
 
     def attempting(self, fields: Json) -> tuple["Draft", Json]:
-        """Unchanged content goes out as the very same request, so that it cannot arrive twice."""
-        if self.attempt and self.attempt["content"] == self.content:
+        if self.attempt and self.repeats_attempt(fields):
             return self, self.attempt["fields"]
         fields = fields | {"messageID": f"ui_{secrets.token_hex(12)}"}
         return replace(self, attempt={"content": self.content, "fields": fields}), fields
 
-    def settled(self, sent: "Draft", *, accepted: bool) -> "Draft":
-        """After a definite answer. Whatever was typed since the request left is kept."""
-        if accepted and self.content == sent.content:
-            return Draft()
-        return replace(self, attempt=None) if self.attempt == sent.attempt else self
+    def without(self, content: list[str]) -> "Draft":
+        """What is left once that content has arrived. Text that no longer begins with it stays whole."""
+        text, *keys = content
+        rest = self.text.removeprefix(text).lstrip() if self.text.startswith(text) else self.text
+        left = Draft(rest, tuple(each for each in self.attached if each.key not in keys), self.mentions)
+        return Draft() if left.is_empty else left
+
+
+def _file_url(directory: str, name: str) -> str:
+    path = name if name.startswith("/") else f"{directory.rstrip('/')}/{name}"
+    return f"file:///{quote(path.lstrip('/'))}"
 
 
 def word_at_caret(text: str, caret: int) -> str:

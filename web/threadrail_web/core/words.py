@@ -82,3 +82,9 @@ def _is_boundary(text: str, index: int) -> bool:
     if len(pair) < 2 or not (pair.isascii() and pair.isalnum()):
         return True
     return pair[1].isupper() and (not pair[0].isupper() or text[index + 1 : index + 2].islower())
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

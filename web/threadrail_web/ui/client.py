@@ -22,6 +22,10 @@ def segment(identifier: str) -> str:
     return quote(identifier, safe="")
 
 
+def session_url(session_id: str, route: str) -> str:
+    return f"/api/sessions/{segment(session_id)}/{route}"
+
+
 def message_url(session_id: str, message_id: str) -> str:
     return f"/ui/s/{segment(session_id)}/m/{segment(message_id)}"
 

@@ -1,7 +1,8 @@
 """Helps with typing: completes @files, @agents, /commands and folders, and recalls earlier prompts."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from threadrail_web.core.drafts import word_at_caret
 from threadrail_web.core.sessions import Json, RequestFailed
@@ -53,15 +54,15 @@ class Completion:
         self.close()
         if self._word and self._directory():
             query = {"kind": self._word[0], "q": self._word[1:], "directory": self._directory()}
-            self._loading.run(self._offer(self._text, "/ui/suggestions", query, 0))
+            self._loading.run(self._offer(self._text, partial(client.post, "/ui/suggestions", query), 0))
 
     def _complete_folder(self) -> None:
         self._word = None
-        self._loading.run(self._offer(self._folder, "/ui/folders", {"q": self._folder.value}, -1))
+        self._loading.run(self._offer(self._folder, partial(client.get, "/ui/folders", q=self._folder.value), -1))
 
-    async def _offer(self, field: dom.Element, path: str, query: Json, selected: int) -> None:
+    async def _offer(self, field: dom.Element, ask: Callable[[], Awaitable[list[Json]]], selected: int) -> None:
         with suppress(RequestFailed):
-            self._offered = await client.get(path, **query)
+            self._offered = await ask()
             self._list.show(field, *(option(each["text"], each["hint"]) for each in self._offered), selected=selected)
 
     def _accept(self, index: int, _: dom.Element) -> None:

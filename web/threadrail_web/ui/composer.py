@@ -1,36 +1,63 @@
-"""Writing and sending prompts."""
+"""Writing prompts."""
 
+import asyncio
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import js
 
 from threadrail_web.core.drafts import Attached, Draft
 from threadrail_web.core.places import Place
-from threadrail_web.core.sessions import Json, RequestFailed
-from threadrail_web.ui import client, dom, storage
+from threadrail_web.core.sessions import Json, RequestFailed, SessionHead
+from threadrail_web.ui import dom, storage
 from threadrail_web.ui.actions import Actions
+from threadrail_web.ui.asking import Asking
 from threadrail_web.ui.completion import Completion, Recall
 from threadrail_web.ui.draft_store import DraftStore
+from threadrail_web.ui.notices import Notices
 from threadrail_web.ui.option_list import is_composing
 from threadrail_web.ui.panel import Panel
 from threadrail_web.ui.pickers import Pickers
+from threadrail_web.ui.sending import Arrival, Destination, Sender
 
 NEW_CONVERSATION = "new"
-UNSETTLED = ("offline", "upstream", "unavailable", "storage", "failed")  # the request may have arrived
+HAD_ARRIVED = "That prompt had arrived after all, as you first sent it. It was not sent again."
+LANDING_SECONDS = 5
+
+
+@dataclass
+class _Outbox:
+    """One draft's prompts that are on their way. The user can type on, and press Enter again, meanwhile."""
+
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    arrivals: list[Arrival] = field(default_factory=list)
+    senders: int = 0
+    is_stuck: bool = False  # one has failed, so those behind it stay in the draft
 
 
 class Composer:
-    def __init__(self, actions: Actions, panel: Panel, visit: Callable[[Place], None], folder: str) -> None:
+    def __init__(
+        self,
+        actions: Actions,
+        notices: Notices,
+        asking: Asking,
+        panel: Panel,
+        visit: Callable[[Place, Callable[[], None]], None],
+        folder: str,
+    ) -> None:
         self._actions = actions
+        self._notices = notices
         self._panel = panel
         self._visit = visit
         self._text, self._folder, self._form = dom.find("#composer"), dom.find("#folder"), dom.find("#composer-form")
         self.drafts = DraftStore()
         self._key: str | None = None
         self._draft = Draft()
-        self._sending: set[str] = set()
+        self.sender = Sender(asking, self.drafts)
+        self._outboxes: dict[str, _Outbox] = {}  # by the draft's key, as is the next
+        self._attaching: dict[str, asyncio.Task[list[Attached]]] = {}
         self._pickers = Pickers(self._draw)
         self._completion = Completion(self._directory, self._on_completed, self._on_folder)
         self._recall = Recall(self._text, self._on_input)
@@ -40,22 +67,25 @@ class Composer:
         dom.listen(self._text, "keydown", self._on_key)
         dom.listen(self._folder, "change", lambda _: self._on_folder())
         dom.listen(self._form, "submit", self._on_submit)
-        dom.listen(self._text, "paste", lambda event: self._on_files(event, event.clipboardData))
+        dom.listen(self._text, "paste", self._on_paste)
         dom.listen(dom.find("#main"), "drop", lambda event: self._on_files(event, event.dataTransfer))
         dom.listen(dom.find("#main"), "dragover", lambda event: event.preventDefault())
         dom.listen(dom.find("#file-picker"), "change", lambda event: self._on_files(event, event.target))
         dom.listen(js.window, "storage", lambda _: self._set(self.drafts.load(self._key or "")))  # another tab's typing
         actions.on("attach", lambda _: dom.find("#file-picker").click())
+        actions.on("reload-models", lambda _: self._pickers.reload())
         actions.on("detach", self._detach)
         actions.command("compose", "Write a prompt", "c", self._text.focus)
 
-    def insert(self, text: str, attached: tuple[Attached, ...] = ()) -> None:
-        """Adds to the draft; nothing that was typed is replaced."""
-        typed = self._draft.text.rstrip("\n")
-        self._store(
-            replace(self._draft, text=f"{typed}\n\n{text}" if typed else text, attached=self._draft.attached + attached)
-        )
-        self._text.focus()
+    def insert(self, session_id: str | None, addition: Draft) -> None:
+        """Adds to a draft; nothing that was typed is replaced."""
+        key = session_id or self._key or ""
+        self._change(key, partial(Draft.followed_by, addition=addition))
+        if key == self._key:
+            self._text.focus()
+
+    def destination(self, delivery: str = "steer") -> Destination:
+        return Destination(self._panel.session, self._directory(), self._pickers.fields(), delivery)
 
     def _directory(self) -> str:
         session = self._panel.session
@@ -71,8 +101,8 @@ class Composer:
             if early and early != self._draft.text:
                 self._store(replace(self._draft, text=f"{self._draft.text}\n{early}".lstrip("\n")))
         reachable = self._panel.agent["state"] == "connected" and not self._panel.problem
-        self._pickers.set_directory((reachable and self._directory()) or None)
         self._pickers.set_session(session.id if session else None, self._panel.state)
+        self._pickers.set_directory((reachable and self._directory()) or None)
         self._draw()
 
     def _on_folder(self) -> None:
@@ -98,14 +128,27 @@ class Composer:
         if draft.attached != previous.attached:
             dom.find("#attachments").replaceChildren(*map(_chip, draft.attached))
 
+    @property
+    def _problem(self) -> str | None:
+        return self._panel.problem or self._pickers.problem
+
+    @property
+    def _can_send(self) -> bool:
+        """While the connection is being made, a prompt waits for it."""
+        return not self._problem or self._panel.agent["state"] == "connecting"
+
+    @property
+    def _can_queue(self) -> bool:
+        return not self._problem and self._panel.is_busy and self._panel.state["canQueue"]
+
     def _draw(self) -> None:
-        state, problem = self._panel.state, self._panel.problem or self._pickers.problem
-        busy, note, send = bool(state.get("busy")), dom.find("#composer-problem"), dom.find("#send")
-        note.textContent, note.hidden = problem or "", not problem
-        send.disabled = self._key in self._sending or (bool(problem) and self._panel.agent["state"] != "connecting")
-        send.textContent = "Steer" if busy else "Send"
-        dom.find("#stop").hidden = bool(problem) or not (busy or state.get("busyDescendants"))
-        dom.find("#queue").hidden = bool(problem) or not (busy and state["canQueue"])
+        note, send = dom.find("#composer-problem"), dom.find("#send")
+        dom.find("span", note).textContent, note.hidden = self._problem or "", not self._problem
+        dom.find("button", note).hidden = not self._pickers.problem
+        send.disabled = self._key in self._outboxes or not self._can_send
+        send.textContent = "Steer" if self._panel.is_busy and not self._problem else "Send"
+        dom.find("#stop").hidden = not self._panel.can_stop
+        dom.find("#queue").hidden = not self._can_queue
 
     def _on_key(self, event: dom.Event) -> None:
         session = self._panel.session
@@ -115,7 +158,7 @@ class Composer:
             dom.find("[data-testid=transcript]").focus() if session else self._text.blur()
         elif event.key == "Enter" and not event.shiftKey and not js.matchMedia("(pointer: coarse)").matches:
             event.preventDefault()
-            self.submit("queue" if event.altKey and not dom.find("#queue").hidden else "steer")
+            self.submit("queue" if event.altKey and self._can_queue else "steer")
         else:
             self._recall.handle_key(event, session.id if session else None)
 
@@ -124,60 +167,70 @@ class Composer:
         self.submit(event.submitter.value if event.submitter else "steer")
 
     def submit(self, delivery: str) -> None:
-        if self._key and not self._draft.is_empty and not dom.find("#send").disabled:
-            self._sending.add(self._key)
+        key = self._key
+        if key == NEW_CONVERSATION:
+            self._on_folder()
+        if key and self._can_send and (key in self._attaching or not self._draft.is_empty):
             self._completion.close()
-            self._draw()
-            self._actions.perform(self._send(self._key, self._draft, delivery))
+            self._actions.perform(self._send_in_turn(key, self._draft, self.destination(delivery)))
 
-    async def _send(self, key: str, draft: Draft, delivery: str) -> None:
+    async def _send_in_turn(self, key: str, draft: Draft, to: Destination) -> None:
+        """Waits for files that are still loading, and for a prompt that is still on its way."""
+        outbox = self._outboxes.setdefault(key, _Outbox())
+        seen, has_arrived = len(outbox.arrivals), False
+        outbox.senders += 1
+        self._draw()
         try:
-            fields = await self._fields(key, draft, delivery)
-            sent, fields = draft.attempting(fields)
-            self._change(key, lambda current: replace(current, attempt=sent.attempt))
-            try:
-                session_id = await self._post(key, sent, fields)
-            except RequestFailed as failure:
-                if failure.reason not in UNSETTLED:
-                    self._change(key, lambda current: current.settled(sent, accepted=False))
-                raise
-            self._change(key, lambda current: current.settled(sent, accepted=True))
-            if key == self._key:
-                self._visit(Place(session_id))
-            await self.drafts.release(
-                [each.key for each in sent.attached if each not in self.drafts.load(key).attached]
-            )
+            async with outbox.turn:
+                if key in self._attaching:
+                    loaded = [each for each in await self._attaching[key] if each not in draft.attached]
+                    draft = replace(draft, attached=(*draft.attached, *loaded))
+                for arrival in outbox.arrivals[seen:]:
+                    draft = draft.without(arrival.content)
+                if outbox.arrivals:
+                    to = to._replace(session=SessionHead(outbox.arrivals[0].session_id, "", {}))
+                has_arrived = not outbox.is_stuck and (draft.is_empty or await self._send(draft, to, outbox))
         finally:
-            self._sending.discard(key)
+            outbox.is_stuck, outbox.senders = not has_arrived, outbox.senders - 1
+            if not outbox.senders:
+                del self._outboxes[key]
             self._draw()
 
-    async def _fields(self, key: str, draft: Draft, delivery: str) -> Json:
-        if key != NEW_CONVERSATION:
-            fields = self._pickers.fields() | {"delivery": delivery}
-            is_command = draft.text.startswith("!") or await self._names_command(draft.text)
-            return {"line": draft.text} if is_command and not draft.attached else fields
-        self._on_folder()
-        await self._pickers.loaded()
-        if draft.text.startswith("!") or await self._names_command(draft.text):
-            raise RequestFailed("invalid", "A command needs a session. Start one with a prompt first.")
-        return self._pickers.fields() | {"input": {"type": "prompt"}, "directory": self._directory()}
+    async def _send(self, draft: Draft, to: Destination, outbox: _Outbox) -> bool:
+        key = to.session.id if to.session else NEW_CONVERSATION
+        if to.session is None:
+            directory = await self._pickers.whole_path(to.directory)
+            to = to._replace(
+                directory=directory, choices=to.choices if "model" in to.choices else self._pickers.fields()
+            )
 
-    async def _names_command(self, text: str) -> bool:
-        """A prompt may just as well begin with a path."""
-        word = text.split()[0] if text.startswith("/") else ""
-        known = (
-            await client.get("/ui/suggestions", kind="/", q=word[1:200], directory=self._directory()) if word else []
-        )
-        return any(each["text"] == word for each in known)
+        def keep_attempt(attempt: Json | None) -> None:
+            self._change(key, lambda current: replace(current, attempt=attempt))
 
-    async def _post(self, key: str, draft: Draft, fields: Json) -> str:
-        session = f"/api/sessions/{client.segment(key)}"
-        if "line" in fields:
-            await client.post(f"{session}/commands", fields)
-            return key
-        parts = draft.parts() + [await self.drafts.part(each) for each in draft.attached]
-        path = "/api/conversations" if key == NEW_CONVERSATION else f"{session}/prompts"
-        return str((await client.post(path, fields | {"parts": parts}))["session"]["id"])
+        arrival = await self.sender.send(draft, to, keep_attempt)
+        if arrival is None:
+            return False
+        outbox.arrivals.append(arrival)
+        self._change(key, partial(Draft.without, content=arrival.content))
+        if key == self._key:
+            await self._show_arrival(key, arrival.session_id)
+        if arrival.was_earlier:
+            self._notices.show(HAD_ARRIVED)
+        await self.drafts.release(arrival.content[1:])
+        return True
+
+    async def _show_arrival(self, key: str, session_id: str) -> None:
+        landed = asyncio.Event()
+
+        def arrived() -> None:
+            if key != session_id:  # what was typed on after a first prompt goes with it to the new session
+                self._change(session_id, partial(Draft.followed_by, addition=self.drafts.load(key)))
+                self._change(key, lambda _: Draft())
+            landed.set()
+
+        self._visit(Place(session_id), arrived)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(landed.wait(), LANDING_SECONDS if key != session_id else 0)
 
     def _change(self, key: str, change: Callable[[Draft], Draft]) -> None:
         """The user may have gone to another session meanwhile."""
@@ -186,16 +239,46 @@ class Composer:
         else:
             self.drafts.save(key, change(self.drafts.load(key)))
 
+    def _on_paste(self, event: dom.Event) -> None:
+        if not event.clipboardData.getData("text/plain"):  # text that comes with a picture is pasted as usual
+            event.preventDefault()
+        self._add_files(list(event.clipboardData.files))
+
     def _on_files(self, event: dom.Event, source: "js.Element") -> None:
         if files := list(source.files):
             event.preventDefault()
-            self._actions.perform(self._attach(self._key or "", files))
+            self._add_files(files)
             dom.find("#file-picker").value = ""
 
-    async def _attach(self, key: str, files: "list[js.File]") -> None:
+    def _add_files(self, files: "list[js.File]") -> None:
+        def forget(task: asyncio.Task[list[Attached]]) -> None:
+            if self._attaching.get(key) is task:
+                del self._attaching[key]
+
+        if files:
+            key = self._key or ""
+            task = self._attaching[key] = dom.spawn(self._attach(key, files, self._attaching.get(key)))
+            task.add_done_callback(forget)
+            self._actions.perform(task)
+
+    async def _attach(
+        self, key: str, files: "list[js.File]", earlier: asyncio.Task[list[Attached]] | None
+    ) -> list[Attached]:
+        attached, problems = [], []
+        try:
+            attached = list(await earlier) if earlier else []
+        except RequestFailed as failure:
+            problems.append(failure.message)
         for file in files:
-            attached = await self.drafts.keep(file, self._draft)
-            self._change(key, partial(Draft.plus, attached=attached))
+            try:
+                attached.append(await self.drafts.keep(file, self.drafts.load(key)))
+            except RequestFailed as failure:
+                problems.append(failure.message)
+            else:
+                self._change(key, partial(Draft.plus, attached=attached[-1]))
+        if problems:
+            raise RequestFailed("invalid", " ".join(problems))
+        return attached
 
     async def _detach(self, button: dom.Element) -> None:
         key = dom.data(button, "key")

@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 import js
 
+from threadrail_web.core.attachments import Unreadable, sendable_type
 from threadrail_web.core.drafts import DRAFT_FORMAT, Attached, Draft
 from threadrail_web.core.restoration import ShelfUnavailable
 from threadrail_web.core.sessions import Json, RequestFailed
@@ -35,9 +36,11 @@ class DraftStore:
                 "too_large",
                 f"“{file.name}” does not fit: a prompt carries at most {MAX_ATTACHED_BYTES >> 20} MB of files.",
             )
-        # Models take images and PDF as such; OpenCode reads anything else only as text.
-        mime = file.type if file.type.startswith("image/") or file.type == "application/pdf" else "text/plain"
-        return await self.keep_bytes(file.name, mime, (await file.arrayBuffer()).to_bytes())
+        content = (await file.arrayBuffer()).to_bytes()
+        try:
+            return await self.keep_bytes(file.name, sendable_type(file.name, file.type, content), content)
+        except Unreadable as error:
+            raise RequestFailed("invalid", str(error)) from None
 
     async def keep_bytes(self, name: str, mime: str, content: bytes) -> Attached:
         attached = Attached(secrets.token_hex(8), name, mime, len(content))

@@ -25,7 +25,9 @@ class Highlights:
     def go_to(self, place: Place, query: str, *, new_entry: bool = True) -> None:
         """Lands on a hit, opens the card that holds it, and brings the match into view."""
         self._showing.cancel()
-        self._workspace.visit(place, new_entry=new_entry, arrived=lambda: self._showing.run(self._show(place, query)))
+        self._workspace.leave_for(
+            place, new_entry=new_entry, arrived=lambda: self._showing.run(self._show(place, query))
+        )
 
     def mark_others(self, messages: Sequence[dom.Element], phrases: Sequence[Phrase]) -> None:
         _paint("match", [found for message in messages for found in _ranges(message, phrases)])

@@ -1,5 +1,6 @@
 """Permissions and questions: all of them in the inbox, and the open session's family's above the composer."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -22,6 +23,8 @@ class Inbox:
         for kind in ("activity", "online"):
             live.on(kind, lambda _: self._loading.request())
         dom.delegate(js.document.body, "submit", "form.request", self._on_submit)
+        dom.delegate(js.document.body, "click", "form.request button", _ignore_second_click)
+        dom.delegate(js.document.body, "input", "form.request fieldset input", _on_answer)
         actions.command("inbox", "Inbox", "i", self._dialog.showModal)
 
     def set_session(self, session: SessionHead | None) -> None:
@@ -58,13 +61,51 @@ class Inbox:
         else:
             reason = form.querySelector("[name=message]")
             reply = {"decision": choice, "message": reason.value if reason and choice == "reject" else None}
-        self._actions.perform(client.post(f"/api/inbox/{client.segment(dom.data(form, 'request'))}", reply))
+        self._actions.perform(self._reply(form, reply))
+
+    async def _reply(self, form: dom.Element, reply: Json) -> None:
+        refusal, buttons = dom.find(".refusal", form), dom.find_all("button", form)
+        for button in buttons:
+            button.disabled = True
+        try:
+            await client.post(f"/api/inbox/{client.segment(dom.data(form, 'request'))}", reply)
+        except RequestFailed as failure:
+            if failure.reason == "not_found":  # the form goes, so the page has to say it
+                raise
+            refusal.textContent, refusal.hidden = failure.message, False
+            for button in buttons:
+                button.disabled = False
+
+
+def _ignore_second_click(_: dom.Element, event: dom.Event) -> None:
+    """The second click of a double one would answer the request that has moved into the place of the first."""
+    if event.detail > 1:
+        event.preventDefault()
+
+
+def _on_answer(field: dom.Element, _: dom.Event) -> None:
+    """Where one answer is wanted, the latest counts, and the form shows only that one."""
+    question = field.closest("fieldset")
+    if field.type == "radio":
+        for own in dom.find_all("[type=text]", question):
+            own.value = ""
+    elif field.type == "text":
+        for option in dom.find_all("[type=radio]", question):
+            option.checked = False
+    _show_questions_that_apply(question.closest("form"))
+
+
+def _show_questions_that_apply(form: dom.Element) -> None:
+    answers: dict[str, list[str]] = {}
+    for question in dom.find_all("fieldset", form):
+        conditions = json.loads(dom.data(question, "when"))
+        applies = all((each["answer"] in answers.get(each["key"], ())) == each["equal"] for each in conditions)
+        question.hidden, answers[dom.data(question, "key")] = not applies, _chosen(question) if applies else []
 
 
 def _chosen(question: dom.Element) -> list[str]:
     own = [field.value for field in dom.find_all("[type=text]", question) if field.value.strip()]
-    picked = [box.value for box in dom.find_all(":checked", question)]
-    return own if own and question.querySelector("[type=radio]") else picked + own
+    return [box.value for box in dom.find_all(":checked", question)] + own
 
 
 def _show(container: dom.Element, items: list[Json]) -> None:
@@ -74,3 +115,5 @@ def _show(container: dom.Element, items: list[Json]) -> None:
         if wanted.pop(dom.data(form, "request"), None) is None:
             form.remove()
     container.append(dom.parse("".join(wanted.values())))
+    for form in container.children:
+        _show_questions_that_apply(form)

@@ -74,6 +74,8 @@ class Inspector:
             if earlier is None or earlier[:2] != self._shown[:2]:
                 self._content.scrollTop, self._prompt = 0, ""
             self._mark_prompt()
+        if "data-incomplete" in html:
+            self._refresh.request()
 
     def _track_reader(self) -> None:
         if self._tab == "prompts" and not self._mark_prompt():

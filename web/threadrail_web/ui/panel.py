@@ -8,7 +8,7 @@ from threadrail_web.ui import client, dom
 from threadrail_web.ui.live import Live
 
 REFRESH_SECONDS = 0.05
-RECHECK_SECONDS = 3  # another process's run can end without a write
+RECHECK_SECONDS = 1  # another process's run can end without a write, and a retry is counted down
 
 
 class Panel:
@@ -19,7 +19,7 @@ class Panel:
         self.on_change: list[Callable[[], None]] = []
         self._element = dom.find("#panel")
         self._html = ""
-        self._loading = dom.Repeatable(self._load)
+        self._loading = dom.Repeatable(self.load)
         self._refresh = dom.Delayed(REFRESH_SECONDS, self._loading.request)
         self._recheck = dom.Delayed(RECHECK_SECONDS, self._loading.request)
         live.on("agent", self._on_agent)
@@ -35,6 +35,14 @@ class Panel:
     def can_write(self) -> bool:
         return self.session is not None and not self.problem
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.state.get("busy"))
+
+    @property
+    def can_stop(self) -> bool:
+        return self.can_write and (self.is_busy or bool(self.state.get("busyDescendants")))
+
     def set_session(self, session: SessionHead | None) -> None:
         moved = (session and session.id) != (self.session and self.session.id)
         self.session = session
@@ -43,16 +51,16 @@ class Panel:
 
     def _on_agent(self, message: Json) -> None:
         self.agent = message
-        self._show(self.state | {"problem": None})
+        self._show(self.state and self.state | {"problem": None})
         self._refresh.request()
 
-    async def _load(self) -> None:
+    async def load(self) -> None:
         if session := self.session:
             with suppress(RequestFailed):
                 state = await client.get(f"/ui/s/{client.segment(session.id)}/panel")
                 if self.session and self.session.id == session.id:
                     self._show(state)
-                    if state["problem"] and not self.agent["problem"]:
+                    if state["run"] == "retrying" or (state["problem"] and not self.agent["problem"]):
                         self._recheck.request()
 
     def _show(self, state: Json) -> None:

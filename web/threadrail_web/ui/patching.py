@@ -52,3 +52,5 @@ def patch_message(message: dom.Element, fresh: dom.Element) -> None:
             part.open = True
         parts.append(part)
     dom.set_children(message, parts)
+    for role in ("user", "assistant", "system"):  # a prompt can be read before its words are stored
+        message.classList.toggle(role, fresh.classList.contains(role))

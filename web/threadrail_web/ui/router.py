@@ -75,8 +75,6 @@ class Router:
         plain = not (event.ctrlKey or event.metaKey or event.shiftKey or event.altKey or link.target)
         if plain and link.origin == js.location.origin and (link.pathname == "/" or Place.parse(link.pathname)):
             event.preventDefault()
-            if dialog := link.closest("dialog"):
-                dialog.close()
             self._visit(self.resolve(link.pathname), True)
 
 

@@ -25,7 +25,7 @@ class Scroller:
         self._gestured = gestured
         self._drift = Drift()
         self._anchors: list[tuple[dom.Element, float]] = []  # the best first; a later one serves if it is removed
-        self._scrolled_at = 0.0
+        self._scrolled_at = self._height = 0.0
         self.sizes = dom.resize_observer(self._settle)
         self.forget_messages()
         dom.listen(element, "scroll", lambda _: self._settle(), passive=True)
@@ -77,7 +77,10 @@ class Scroller:
 
     def _settle(self) -> None:
         view = self.view
-        if scrolled_by := self._drift.scrolled_by(view):
+        # The browser also scrolls up when the view is taller for a moment, as between two forms below it.
+        was_resized, self._height = view.height != self._height, view.height
+        scrolled_by = 0.0 if self.following and was_resized else self._drift.scrolled_by(view)
+        if scrolled_by:
             self._scrolled_at = time.monotonic()
             self.following = self.at_latest and not self.pressed and follows_after_scroll(view, scrolled_by)
         self._write(view.limit if self.following else self._drift.wanted(view, self._anchor_moved_by()))

@@ -1,6 +1,6 @@
 """The session list. Its rows are all one height, and only a slab of them around the view exists."""
 
-from threadrail_web.core.sessions import RequestFailed
+from threadrail_web.core.sessions import Json, RequestFailed
 from threadrail_web.ui import client, dom, storage
 from threadrail_web.ui.actions import Actions
 
@@ -16,7 +16,7 @@ class Sidebar:
         self._slab = dom.find(".slab", self._scroller)
         self._filter = dom.find("#session-filter")
         self._current: str | None = None
-        self._html = ""
+        self._html = self._listed_for = ""
         self._first, self._total = 0, int(dom.data(self._spacer, "total"))
         self._expanded: set[str] = set()
         self._loading = dom.Latest()
@@ -58,7 +58,7 @@ class Sidebar:
         return int(self._scroller.scrollTop // height), int(self._scroller.clientHeight // height) + 1
 
     async def _load(self) -> None:
-        request = {
+        request: Json = {
             "q": self._filter.value,
             "offset": self._first,
             "limit": SLAB_ROWS,
@@ -75,7 +75,7 @@ class Sidebar:
                 self._slab.replaceChildren(dom.create("p", "hint", failure.message), retry)
                 self._html = ""
             return
-        self._total = answer["total"]
+        self._total, self._listed_for = answer["total"], request["q"]
         if answer["html"] != self._html:
             self._html = answer["html"]
             self._replace_rows(dom.parse(self._html))
@@ -103,9 +103,14 @@ class Sidebar:
         self.reload()
 
     def _on_filter_key(self, event: dom.Event) -> None:
-        if event.key in ("Enter", "ArrowDown") and not event.isComposing and (link := self._slab.querySelector("a")):
+        if event.key in ("Enter", "ArrowDown") and not event.isComposing:
             event.preventDefault()
-            (link.click if event.key == "Enter" else link.focus)()
+            dom.spawn(self._go_to_first_match(opens=event.key == "Enter"))
+
+    async def _go_to_first_match(self, *, opens: bool) -> None:
+        await self._loading.finished()
+        if self._listed_for == self._filter.value and (link := self._slab.querySelector("a")):
+            (link.click if opens else link.focus)()
 
     def _focus_filter(self) -> None:
         if not self._filter.offsetWidth:

@@ -2,21 +2,26 @@
 
 from threadrail_web.ui import client, dom, storage
 from threadrail_web.ui.actions import Actions
+from threadrail_web.ui.dialogs import Dialogs
 
 
 class Viewer:
-    def __init__(self, actions: Actions) -> None:
+    def __init__(self, actions: Actions, dialogs: Dialogs) -> None:
+        self._dialogs = dialogs
         self._dialog = dom.find("#viewer")
         self._content = dom.find(".content", self._dialog)
         self._url = ""
         actions.on("view", lambda button: self.show(dom.data(button, "url")))
         actions.command("usage", "Usage of all sessions", "u", lambda: self.show("/ui/usage"))
+        actions.command(
+            "bin", "Bin: restore overwritten files and discarded worktrees", "", lambda: self.show("/ui/bin")
+        )
         actions.command("side-by-side", "Diffs: side by side or unified", "d", self._toggle_layout)
         self._apply_layout()
 
     async def show(self, url: str) -> None:
         self._url = url
-        content = dom.parse(await client.get_text(url))
+        content = dom.parse(await self._dialogs.unless_left(client.get_text(url)))
         if url != self._url:
             return
         title = content.firstElementChild

@@ -25,6 +25,7 @@ class Workspace:
         self.on_session: list[Callable[[SessionHead | None], None]] = []  # another session, or a change of its head
         self.on_mount: list[Callable[[dom.Element], None]] = []  # a message joined the page, or changed in it
         self.on_move: list[Callable[[], object]] = []  # `active` was set
+        self.on_leave: list[Callable[[], None]] = []  # the reader has asked for another place, or is at one
         self._notices = notices
         self._live = live
         self._app = dom.find("#app")
@@ -35,7 +36,7 @@ class Workspace:
         self.overview = Overview(actions, lambda: self.transcript.window, self.go_to_entry)
         self.overview.on_change.append(self._show_distance)
         self.cards = Cards(self.transcript.scroller, actions, lambda: self.session.id if self.session else "")
-        self.router = Router(self.place, lambda place, new_entry: self.visit(place, new_entry=new_entry))
+        self.router = Router(self.place, lambda place, new_entry: self.leave_for(place, new_entry=new_entry))
         self._tracking = dom.Frame(self._track_reader)
         live.on("session", self._on_change)
         live.on("reconnected", lambda _: self.overview.keeper.distrust_all())
@@ -75,6 +76,15 @@ class Workspace:
             self.transcript.clear()
             self._set_session(None)
             record()
+
+    def leave_for(self, place: Place | None, *, new_entry: bool = True, arrived: Arrival = lambda: None) -> None:
+        """Visits a place that the reader has asked for, by a link, a search hit, Back or Forward."""
+        self._tell_of_leaving()
+        self.visit(place, new_entry=new_entry, arrived=arrived)
+
+    def _tell_of_leaving(self) -> None:
+        for listener in self.on_leave:
+            listener()
 
     def go_to_entry(self, entry: Entry, *, new_entry: bool = True) -> None:
         if self.session:
@@ -126,6 +136,7 @@ class Workspace:
         if session == previous:
             return
         if (session and session.id) != (previous and previous.id):
+            self._tell_of_leaving()
             self.active = self._seen_entries = None
             self.overview.rail.reset()
             self._live.watch(session.id if session else None)

@@ -6,10 +6,9 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from threadrail.errors import Refusal
-from threadrail.model import Attachment, FileChange, ModelChoice, Session
+from threadrail.model import Attachment, FileChange, ModelChoice, Retry, Session
 from threadrail.permissions import Rule
 
-Delivery = Literal["steer", "queue"]
 Decision = Literal["once", "always", "reject"]
 StreamKind = Literal["text", "reasoning", "output"]
 
@@ -33,15 +32,26 @@ def explain(error: UpstreamError) -> Refusal:
     return Refusal("upstream", "OpenCode did not answer." if error.ambiguous else f"OpenCode refused that ({error}).")
 
 
-class Mention(Struct, frozen=True):
+class Mention(Struct, frozen=True, tag=True):
     agent: str
 
 
+class ShellCommand(Struct, frozen=True, tag=True):
+    line: str
+
+
+class SlashCommand(Struct, frozen=True, tag=True):
+    name: str
+    arguments: str
+
+
 class Prompt(Struct, frozen=True, kw_only=True):
+    """Anything that is sent to a session. A queued one is stored as it is, in state.db."""
+
     parts: Sequence[str | Attachment | Mention]
+    command: ShellCommand | SlashCommand | None = None  # in the place of text
     model: ModelChoice | None = None  # None keeps the session's
     agent: str | None = None
-    delivery: Delivery = "steer"
     wakes: bool = True  # False stores it for the next run
     report: dict[str, str] | None = None  # marks the text as a child's report rather than the user's words
 
@@ -59,6 +69,7 @@ class ModelOffer(Struct, frozen=True):
     name: str
     variants: list[str]
     context_tokens: int
+    inputs: list[str]  # what it can read: text, image, pdf, audio, video
 
 
 class AgentOffer(Struct, frozen=True):
@@ -87,6 +98,14 @@ class Option(Struct, frozen=True):
     value: str | None = None
 
 
+class Condition(Struct, frozen=True):
+    """Holds while the question of that key has that answer, or while it has not."""
+
+    key: str
+    answer: str
+    equal: bool
+
+
 class Question(Struct, frozen=True):
     text: str
     options: list[Option]
@@ -94,6 +113,10 @@ class Question(Struct, frozen=True):
     custom: bool = True
     key: str = ""
     kind: str = "string"
+    required: bool = True
+    default: Sequence[str] = ()
+    url: str | None = None  # a page to visit before answering
+    when: Sequence[Condition] = ()  # it is asked only while all of these hold
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -104,14 +127,20 @@ class Request(Struct, frozen=True, kw_only=True):
     directory: str
     action: str = ""
     resources: Sequence[str] = ()
-    always: Sequence[str] = ()
+    always: Sequence[str] = ()  # the patterns that "always" would allow
+    reach: str = ""  # where and for how long it would
+    call: tuple[str, str] | None = None  # the IDs of the message and of the tool call that asks
     changes: Sequence[FileChange] = ()
+    asker: str = ""  # the tool server that has the questions, if it is not the agent
+    message: str = ""
     questions: Sequence[Question] = ()
 
 
 class Snapshot(Struct, frozen=True):
     busy: set[str]
     requests: list[Request]
+    retrying: dict[str, Retry] = {}
+    commands: dict[str, str] = {}  # the session of each of the user's running commands
 
 
 class Connected(Struct, frozen=True):
@@ -119,10 +148,34 @@ class Connected(Struct, frozen=True):
 
 
 class RunStarted(Struct, frozen=True):
+    """Also says that a run goes on after trouble."""
+
     session_id: str
 
 
 class RunFailed(Struct, frozen=True):
+    session_id: str
+    cause: str
+
+
+class Retrying(Struct, frozen=True):
+    session_id: str
+    retry: Retry
+
+
+class CommandStarted(Struct, frozen=True):
+    """A command of the user's, where the agent does not count it as a run."""
+
+    session_id: str
+    command_id: str
+
+
+class CommandEnded(Struct, frozen=True):
+    session_id: str
+    command_id: str
+
+
+class ToolEnded(Struct, frozen=True):
     session_id: str
 
 
@@ -155,7 +208,8 @@ class Written(Struct, frozen=True):
     """Something was stored."""
 
 
-Event = Connected | RunStarted | RunFailed | RunEnded | Request | Answered | Delta | PartEnded | Written
+RunEvent = RunStarted | Retrying | RunFailed | RunEnded | CommandStarted | CommandEnded | ToolEnded
+Event = Connected | RunEvent | Request | Answered | Delta | PartEnded | Written
 
 
 class ToolServer(Struct, frozen=True):
@@ -169,10 +223,13 @@ class Agent(Protocol):
     name: str
     process_id: int | None
     can_queue: bool
-    can_keep_files: bool  # when undoing
+    can_undo_within_turn: bool
     settle_seconds: float  # how long after a request its effect may still appear, if sending it again would double it
 
     def writes(self, session: Session) -> bool: ...
+
+    def cannot_work_in(self, directory: str) -> str | None:
+        """The reason, if there is one."""
 
     def events(self) -> AsyncGenerator[Event, None]:
         """Begins with `Connected`. Raises `UpstreamError` when the stream breaks or stalls."""
@@ -203,7 +260,13 @@ class Agent(Protocol):
 
     async def session_rules(self, session: Session) -> list[Rule]: ...
 
+    async def set_session_rules(self, session: Session, rules: Sequence[Rule]) -> None:
+        """They begin with one that matches everything."""
+
     async def stop(self, session: Session) -> None: ...
+
+    async def stop_command(self, session: Session, command_id: str) -> None:
+        """For one that `CommandStarted` has told of."""
 
     async def decide(self, request: Request, decision: Decision, message: str | None) -> None: ...
 
@@ -220,12 +283,9 @@ class Agent(Protocol):
 
     async def fork(self, session: Session, before: str | None) -> str: ...
 
-    async def undo(self, session: Session, message_id: str, *, files: bool) -> None: ...
+    async def undo(self, session: Session, message_id: str) -> None:
+        """Hides the messages from this one on. Files are left alone as far as the agent allows."""
 
     async def redo(self, session: Session) -> None: ...
-
-    async def run_shell(self, session: Session, message_id: str, command: str) -> None: ...
-
-    async def run_command(self, session: Session, name: str, arguments: str) -> None: ...
 
     async def close(self) -> None: ...

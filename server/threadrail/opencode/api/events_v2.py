@@ -1,10 +1,16 @@
 """What the events and pending requests of 2.x mean."""
 
+import json
 from collections.abc import Iterator
 
+from threadrail.model import Retry
 from threadrail.opencode.api import agent
 from threadrail.opencode.api.client import Json
 from threadrail.opencode.storage.tools import file_changes
+
+ALWAYS_REACH = "in every session of this project, for good"
+NO_SESSION = "global"  # owns the questions of a tool server
+VISITED = "I have done that"
 
 
 def permission(fields: Json, directory: str) -> agent.Request:
@@ -15,24 +21,58 @@ def permission(fields: Json, directory: str) -> agent.Request:
         action=fields["action"],
         resources=fields["resources"],
         always=fields.get("save", ()),
+        reach=ALWAYS_REACH,
+        call=(fields["source"]["messageID"], fields["source"]["id"]) if fields.get("source") else None,
+        message=fields.get("message", ""),
         changes=file_changes(fields.get("metadata", {}).get("files")),
     )
 
 
 def form(fields: Json, directory: str) -> agent.Request:
-    questions = [_question(field) for field in fields["fields"] if not field.get("hidden")]
-    return agent.Request(id=fields["id"], session_id=fields["sessionID"], directory=directory, questions=questions)
+    about, by_key = fields.get("metadata", {}), {field["key"]: field for field in fields["fields"]}
+    is_tool = about.get("kind") == "question"
+    return agent.Request(
+        id=fields["id"],
+        session_id=fields["sessionID"],
+        directory=directory,
+        asker=about.get("server", ""),
+        message="" if is_tool else about.get("message") or fields.get("title", ""),
+        questions=[_question(field, by_key, is_tool) for field in fields["fields"] if not field.get("hidden")],
+    )
 
 
-def _question(field: Json) -> agent.Question:
-    options = [
+def _options(field: Json) -> list[agent.Option]:
+    if field["type"] == "boolean":
+        return [agent.Option("Yes", value="true"), agent.Option("No", value="false")]
+    if field["type"] == "external":
+        return [agent.Option(VISITED, value="true")]
+    return [
         agent.Option(each["label"], each.get("description", ""), each["value"]) for each in field.get("options", ())
     ]
-    if field["type"] == "boolean":
-        options = [agent.Option("Yes", value="true"), agent.Option("No", value="false")]
-    text = field.get("description") or field.get("title") or field["key"]
+
+
+def _label(field: Json, value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    return next((option.label for option in _options(field) if option.value == text), text)
+
+
+def _question(field: Json, by_key: dict[str, Json], is_tool: bool) -> agent.Question:
+    options, default, is_link = _options(field), field.get("default", []), field["type"] == "external"
+    conditions = [each for each in field.get("when", ()) if not by_key.get(each["key"], {"hidden": True}).get("hidden")]
     return agent.Question(
-        text, options, field["type"] == "multiselect", field.get("custom", not options), field["key"], field["type"]
+        field.get("description") or field.get("title") or ("Open this page" if is_link else field["key"]),
+        options,
+        multiple=field["type"] == "multiselect",
+        custom=field.get("custom", not options),
+        key=field["key"],
+        kind="boolean" if is_link else field["type"],
+        required=is_tool or is_link or field.get("required", False),
+        default=[_label(field, each) for each in (default if isinstance(default, list) else [default])],
+        url=field.get("url"),
+        when=[
+            agent.Condition(each["key"], _label(by_key[each["key"]], each["value"]), each["op"] == "eq")
+            for each in conditions
+        ],
     )
 
 
@@ -46,11 +86,18 @@ def translate(event: Json) -> Iterator[agent.Event]:
             yield agent.PartEnded(*part) if stage == "ended" else agent.Delta(*part, kind, data.get("delta", ""))
         case ["session", "tool", "success" | "failed"]:
             yield agent.PartEnded(data["sessionID"], data["assistantMessageID"], data["id"])
-        case ["session", "execution", "started"]:
+            yield agent.ToolEnded(data["sessionID"])
+        case ["session", "retry", "scheduled"]:
+            yield agent.Retrying(data["sessionID"], Retry(data["error"]["message"], int(data["at"])))
+        case ["session", "shell", "started"]:
+            yield agent.CommandStarted(data["sessionID"], data["shell"]["id"])
+        case ["session", "shell", "ended"]:
+            yield agent.CommandEnded(data["sessionID"], data["shell"]["id"])
+        case ["session", "execution" | "step", "started"]:
             yield agent.RunStarted(data["sessionID"])
         case ["session", "execution", "succeeded" | "failed" | "interrupted" as outcome]:
             if outcome == "failed":
-                yield agent.RunFailed(data["sessionID"])
+                yield agent.RunFailed(data["sessionID"], data.get("error", {}).get("message", ""))
             yield agent.RunEnded(data["sessionID"])
         case ["permission", "asked"]:
             yield permission(data, directory)

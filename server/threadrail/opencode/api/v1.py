@@ -1,13 +1,14 @@
 """OpenCode 1.x, through its classic engine."""
 
+import asyncio
 import os
 import time
 from collections.abc import AsyncGenerator, Sequence
 from functools import partial
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-from threadrail.model import Attachment, ModelChoice, Session
+from threadrail.model import Attachment, ModelChoice, Retry, Session
 from threadrail.opencode.api import agent, events_v1
 from threadrail.opencode.api.client import Client, Json, given, segment
 from threadrail.opencode.api.plugin import PLUGIN_FILE, TOOL_SERVER_NAME, plugin_connection
@@ -22,7 +23,7 @@ RECENT_MS = 24 * 3600 * 1000
 
 
 class AgentV1:
-    can_queue = can_keep_files = False
+    can_queue = can_undo_within_turn = False
     settle_seconds = 5.0  # it answers a prompt before it stores it, and stores a repeated one again
     process_id: int | None = None
 
@@ -32,6 +33,12 @@ class AgentV1:
 
     def writes(self, session: Session) -> bool:
         return session.tables == V1
+
+    def cannot_work_in(self, directory: str) -> str | None:
+        # It decodes a session's stored folder as if it were part of a URL, on every request about the session.
+        if unquote(directory) == directory:
+            return None
+        return f"{self.name} would work in {unquote(directory)} instead. Rename the folder, or use OpenCode 2.x."
 
     async def events(self) -> AsyncGenerator[agent.Event, None]:
         async for raw in self._client.events("/global/event"):
@@ -43,9 +50,12 @@ class AgentV1:
         directories = dict.fromkeys(session.directory for session in recent if session.updated > since)
         busy: set[str] = set()
         requests = []
-        for directory in list(filter(os.path.isdir, directories))[:MAX_DIRECTORIES_ASKED]:
+        retrying: dict[str, Retry] = {}
+        existing = await asyncio.to_thread(lambda: list(filter(os.path.isdir, directories)))
+        for directory in existing[:MAX_DIRECTORIES_ASKED]:
             if running := await self._in(directory, "GET", "/session/status"):
                 busy |= running.keys()
+                retrying |= {key: events_v1.retry(each) for key, each in running.items() if each["type"] == "retry"}
                 requests += [
                     events_v1.permission(each, directory) for each in await self._in(directory, "GET", "/permission")
                 ]
@@ -53,14 +63,18 @@ class AgentV1:
                     events_v1.questions(each, directory) for each in await self._in(directory, "GET", "/question")
                 ]
         # A request stays listed after its run was stopped.
-        return agent.Snapshot(busy, [request for request in requests if request.session_id in busy])
+        return agent.Snapshot(busy, [request for request in requests if request.session_id in busy], retrying)
 
     async def offer(self, directory: str) -> agent.Offer:
         catalogue = await self._in(directory, "GET", "/config/providers")
         configured = (await self._in(directory, "GET", "/config")).get("model")
         models = [
             agent.ModelOffer(
-                ModelChoice(provider["id"], key), each["name"], list(each.get("variants", ())), each["limit"]["context"]
+                ModelChoice(provider["id"], key),
+                each["name"],
+                list(each.get("variants", ())),
+                each["limit"]["context"],
+                [kind for kind, supported in each["capabilities"]["input"].items() if supported],
             )
             for provider in catalogue["providers"]
             for key, each in provider["models"].items()
@@ -103,8 +117,7 @@ class AgentV1:
         return any(PLUGIN_FILE in str(each) for each in (await self._in(directory, "GET", "/config")).get("plugin", ()))
 
     async def create(self, wanted_id: str, new: agent.NewSession, prompt: agent.Prompt) -> str:
-        rules = [{"permission": rule.action, "pattern": rule.resource, "action": rule.effect} for rule in new.rules]
-        details = given(title=new.title, metadata=new.metadata, permission=rules or None)
+        details = given(title=new.title, metadata=new.metadata, permission=_stored(new.rules) or None)
         if new.parent_id:  # a child's ID cannot be chosen, so it carries a marker instead
             marked = {"parentID": new.parent_id, "metadata": (new.metadata or {}) | {MARKER_KEY: wanted_id}}
             return str((await self._in(new.directory, "POST", "/session", details | marked))["id"])
@@ -125,12 +138,18 @@ class AgentV1:
     async def prompt(self, session: Session, message_id: str, prompt: agent.Prompt) -> None:
         # Fixed part IDs make a repeated prompt overwrite itself. They also set the order.
         parts = [{"id": f"prt_{message_id[4:]}{n:04}"} | _part(part, prompt) for n, part in enumerate(prompt.parts)]
-        await self._on(
-            session,
-            "POST",
-            "/prompt_async",
-            {"messageID": message_id, "parts": parts, "noReply": not prompt.wakes} | _choices(session, prompt),
-        )
+        body = {"messageID": message_id} | _choices(session, prompt)
+        match prompt.command:
+            case agent.ShellCommand(line):
+                body = {"agent": "build"} | body | {"command": line}
+                await self._client.begin(self._on(session, "POST", "/shell", body, timeout=None))
+            case agent.SlashCommand(name, arguments):
+                model = prompt.model or session.model
+                files = [_part(part, prompt) for part in prompt.parts if isinstance(part, Attachment)]
+                body |= given(command=name, arguments=arguments, model=model and str(model), parts=files)
+                await self._client.begin(self._on(session, "POST", "/command", body, timeout=None))
+            case None:
+                await self._on(session, "POST", "/prompt_async", body | {"parts": parts, "noReply": not prompt.wakes})
 
     async def resume(self, session: Session, message_id: str, *, report: bool) -> None:
         """Nothing waits outside the transcript here."""
@@ -141,8 +160,14 @@ class AgentV1:
     async def session_rules(self, session: Session) -> list[Rule]:
         return _rules(await self._on(session, "GET"))
 
+    async def set_session_rules(self, session: Session, rules: Sequence[Rule]) -> None:
+        await self._on(session, "PATCH", body={"permission": _stored(rules)})  # it appends them, and the last wins
+
     async def stop(self, session: Session) -> None:
         await self._on(session, "POST", "/abort")
+
+    async def stop_command(self, session: Session, command_id: str) -> None:
+        """A command is a run here."""
 
     async def decide(self, request: agent.Request, decision: agent.Decision, message: str | None) -> None:
         await self._in(
@@ -171,19 +196,11 @@ class AgentV1:
     async def fork(self, session: Session, before: str | None) -> str:
         return str((await self._on(session, "POST", "/fork", given(messageID=before)))["id"])
 
-    async def undo(self, session: Session, message_id: str, *, files: bool) -> None:
+    async def undo(self, session: Session, message_id: str) -> None:
         await self._on(session, "POST", "/revert", {"messageID": message_id})
 
     async def redo(self, session: Session) -> None:
         await self._on(session, "POST", "/unrevert")
-
-    async def run_shell(self, session: Session, message_id: str, command: str) -> None:
-        body = {"messageID": message_id, "command": command, "agent": session.agent or "build"}
-        await self._client.begin(self._on(session, "POST", "/shell", body, timeout=None))
-
-    async def run_command(self, session: Session, name: str, arguments: str) -> None:
-        body = given(command=name, arguments=arguments, agent=session.agent)
-        await self._client.begin(self._on(session, "POST", "/command", body, timeout=None))
 
     async def close(self) -> None:
         await self._client.close()
@@ -231,3 +248,7 @@ def _part(part: str | Attachment | agent.Mention, prompt: agent.Prompt) -> Json:
 
 def _rules(owner: Json) -> list[Rule]:
     return [Rule(each["permission"], each["pattern"], each["action"]) for each in owner.get("permission") or ()]
+
+
+def _stored(rules: Sequence[Rule]) -> list[Json]:
+    return [{"permission": rule.action, "pattern": rule.resource, "action": rule.effect} for rule in rules]

@@ -2,29 +2,27 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from threadrail.errors import Refusal
 from threadrail.model import Attachment, ModelChoice, Session
 from threadrail.opencode.api import agent, events_v2
-from threadrail.opencode.api.agent import UpstreamError
 from threadrail.opencode.api.client import Client, Json, given, segment
 from threadrail.opencode.api.plugin import TOOL_SERVER_NAME
+from threadrail.opencode.api.stream_v2 import EventStream
 from threadrail.opencode.storage.decoding import REPORT_KEY
 from threadrail.opencode.storage.sessions import V2
 from threadrail.permissions import Rule
 
 TOOLS_SETTLE_SECONDS = 0.3  # a server shows as connected a moment before models get its tools
 TOOLS_POLLS = 100
-SHELL_POLL_SECONDS = 0.25
-MAX_WAITING_EVENTS = 1000
 
 
 class AgentV2:
-    can_queue = can_keep_files = True
+    can_queue = can_undo_within_turn = True
     settle_seconds = 0.0  # it recognises an ID that it has seen
 
     def __init__(self, client: Client, info: Json) -> None:
@@ -35,58 +33,30 @@ class AgentV2:
     def writes(self, session: Session) -> bool:
         return session.tables == V2
 
-    async def events(self) -> AsyncGenerator[agent.Event, None]:
-        merged: asyncio.Queue[agent.Event | Exception] = asyncio.Queue(MAX_WAITING_EVENTS)
-        shells: dict[str, asyncio.Task[None]] = {}
+    def cannot_work_in(self, directory: str) -> str | None:
+        return None
 
-        async def listen() -> None:
-            try:
-                async for raw in self._client.events("/api/event"):
-                    data = raw.get("data", {})
-                    if (
-                        raw["type"] == "session.tool.progress"
-                        and "shellID" in data["metadata"]
-                        and data["id"] not in shells
-                    ):
-                        shells[data["id"]] = asyncio.create_task(self._follow_shell(raw, merged))
-                    for event in events_v2.translate(raw):
-                        if isinstance(event, agent.PartEnded) and event.key in shells:
-                            shells.pop(event.key).cancel()
-                        await merged.put(event)
-            except Exception as error:
-                await merged.put(error)
-
-        listening = asyncio.create_task(listen())
-        try:
-            while not isinstance(item := await merged.get(), Exception):
-                yield item
-            raise item
-        finally:
-            for task in (listening, *shells.values()):
-                task.cancel()
-
-    async def _follow_shell(self, progress: Json, merged: "asyncio.Queue[agent.Event | Exception]") -> None:
-        """A running command's output is in no event and in no row."""
-        data, cursor = progress["data"], 0
-        path = f"/api/shell/{segment(data['metadata']['shellID'])}/output"
-        with suppress(UpstreamError):
-            while True:
-                await asyncio.sleep(SHELL_POLL_SECONDS)
-                page = await self._in(progress["location"]["directory"], "GET", path, cursor=cursor)
-                cursor = page["cursor"]
-                if page["output"]:
-                    part = data["sessionID"], data["assistantMessageID"], data["id"]
-                    await merged.put(agent.Delta(*part, "output", page["output"]))
+    def events(self) -> AsyncGenerator[agent.Event, None]:
+        return EventStream(self._client).events()
 
     async def snapshot(self, recent: Sequence[Session]) -> agent.Snapshot:
         busy, requests = set(await self._call("GET", "/api/session/active")), []
-        for directory in {session.directory for session in recent if session.id in busy}:
-            requests += [
-                events_v2.permission(each, directory)
-                for each in await self._in(directory, "GET", "/api/permission/request")
-            ]
-            requests += [events_v2.form(each, directory) for each in await self._in(directory, "GET", "/api/form")]
-        return agent.Snapshot(busy, requests)
+        running_in = {session.directory: session.id for session in reversed(recent) if session.id in busy}
+        for directory, session_id in running_in.items():
+            for each in await self._in(directory, "GET", "/api/permission/request"):
+                requests.append(events_v2.permission(each, directory))
+            for each in await self._in(directory, "GET", "/api/form"):
+                request = events_v2.form(each, directory)
+                requests.append(replace(request, session_id=session_id) if request.asker else request)
+        commands: dict[str, str] = {}
+        for location in await self._call("GET", "/api/debug/location"):  # asking about another would start it
+            commands |= await self._user_commands(location["directory"])
+        return agent.Snapshot(busy, requests, commands=commands)
+
+    async def _user_commands(self, directory: str) -> dict[str, str]:
+        shells = await self._in(directory, "GET", "/api/shell")
+        own = [shell for shell in shells if shell["metadata"].keys() == {"sessionID", "background"}]
+        return {shell["id"]: shell["metadata"]["sessionID"] for shell in own}
 
     async def offer(self, directory: str) -> agent.Offer:
         models = await self._in(directory, "GET", "/api/model")  # waits until the directory's services have started
@@ -104,6 +74,7 @@ class AgentV2:
                     m["name"],
                     [v["id"] for v in m["variants"]],
                     m["limit"]["context"],
+                    m["capabilities"]["input"],
                 )
                 for m in usable
             ],
@@ -158,21 +129,48 @@ class AgentV2:
         return None
 
     async def prompt(self, session: Session, message_id: str, prompt: agent.Prompt) -> None:
+        if session.undo:
+            await self._commit_undo(session)
         # A prompt has no model or agent of its own, and each switch leaves a row in the transcript.
         if prompt.agent and prompt.agent != session.agent:
             await self._on(session, "POST", "/agent", {"agent": prompt.agent})
         if prompt.model and prompt.model != session.model:
             await self._on(session, "POST", "/model", {"model": _model(prompt.model)})
         text = "\n\n".join(part for part in prompt.parts if isinstance(part, str))
-        body: Json = {"id": message_id, "text": text, "delivery": prompt.delivery, "resume": prompt.wakes}
-        if prompt.report:
-            await self._on(
-                session, "POST", "/synthetic", body | {"description": "Report", "metadata": {REPORT_KEY: prompt.report}}
-            )
-            return
         files = [given(uri=part.url, name=part.name or None) for part in prompt.parts if isinstance(part, Attachment)]
         agents = [{"name": part.agent} for part in prompt.parts if isinstance(part, agent.Mention)]
-        await self._on(session, "POST", "/prompt", body | given(files=files or None, agents=agents or None))
+        extras = given(files=files or None, agents=agents or None)
+        body = {"id": message_id, "text": text, "resume": prompt.wakes}
+        match prompt.command:
+            case agent.ShellCommand(line):
+                started = self._on(session, "POST", "/shell", {"id": message_id, "command": line}, timeout=None)
+                await self._client.begin(started)
+            case agent.SlashCommand(name, arguments) if await self._is_command(session.directory, name):
+                await self._on(session, "POST", "/command", extras | {"name": name, "text": arguments})
+            case agent.SlashCommand(name, arguments):
+                skill = {"text": f"/{name} {arguments}".strip(), "skills": [{"id": name}]}
+                await self._on(session, "POST", "/prompt", body | extras | skill)
+            case None if prompt.report:
+                stamp = {"description": "Report", "metadata": {REPORT_KEY: prompt.report}}
+                await self._on(session, "POST", "/synthetic", body | stamp)
+            case None:
+                await self._on(session, "POST", "/prompt", body | extras)
+
+    async def _is_command(self, directory: str, name: str) -> bool:
+        return any(each["name"] == name for each in await self._in(directory, "GET", "/api/command"))
+
+    async def _command_notes(self, session: Session) -> list[Json]:
+        """The outputs of the user's commands, which wait in the inbox for the model's next step."""
+        waiting = await self._on(session, "GET", "/inbox")
+        return [each for each in waiting if each.get("payload", {}).get("metadata", {}).get("source") == "shell"]
+
+    async def _commit_undo(self, session: Session) -> None:
+        """A command would not commit it, but run behind it, and the model would hear of commands that were undone."""
+        boundary = await self._on(session, "GET", f"/message/{segment(session.undo_message_id or '')}")
+        for note in await self._command_notes(session):
+            if note["time"]["created"] >= boundary["time"]["created"]:
+                await self.cancel_queued(session, note["id"])
+        await self._on(session, "POST", "/revert/commit")
 
     async def resume(self, session: Session, message_id: str, *, report: bool) -> None:
         # A known ID keeps its first payload.
@@ -184,24 +182,28 @@ class AgentV2:
     async def session_rules(self, session: Session) -> list[Rule]:
         return _rules(await self._on(session, "GET"))
 
+    async def set_session_rules(self, session: Session, rules: Sequence[Rule]) -> None:
+        await self._on(session, "PATCH", body={"permissions": [rule._asdict() for rule in rules]})
+
     async def stop(self, session: Session) -> None:
         await self._on(session, "POST", "/interrupt")
+
+    async def stop_command(self, session: Session, command_id: str) -> None:
+        await self._in(session.directory, "DELETE", f"/api/shell/{segment(command_id)}")
 
     async def decide(self, request: agent.Request, decision: agent.Decision, message: str | None) -> None:
         path = f"/api/session/{segment(request.session_id)}/permission/{segment(request.id)}/reply"
         await self._call("POST", path, given(decision=decision, message=message))
 
     async def answer(self, request: agent.Request, answers: Sequence[Sequence[str]] | None) -> None:
-        path = f"/api/session/{segment(request.session_id)}/form/{segment(request.id)}"
+        owner = events_v2.NO_SESSION if request.asker else request.session_id
+        path = f"/api/session/{segment(owner)}/form/{segment(request.id)}"
         if answers is None:
-            await self._call("DELETE", path)
+            await self._in(request.directory, "DELETE", path)
         else:
             pairs = zip(request.questions, answers, strict=True)
-            await self._call(
-                "POST",
-                f"{path}/reply",
-                {"answer": {asked.key: _value(asked, chosen) for asked, chosen in pairs if chosen}},
-            )
+            values = {asked.key: _value(asked, chosen) for asked, chosen in pairs if chosen}
+            await self._in(request.directory, "POST", f"{path}/reply", {"answer": values})
 
     async def rename(self, session: Session, title: str) -> None:
         await self._on(session, "PATCH", body={"title": title})
@@ -218,24 +220,19 @@ class AgentV2:
     async def fork(self, session: Session, before: str | None) -> str:
         return str((await self._on(session, "POST", "/fork", given(before=before)))["id"])
 
-    async def undo(self, session: Session, message_id: str, *, files: bool) -> None:
-        await self._on(session, "POST", "/revert/stage", {"messageID": message_id, "files": files})
+    async def undo(self, session: Session, message_id: str) -> None:
+        await self._on(session, "POST", "/revert/stage", {"messageID": message_id, "files": False})
 
     async def redo(self, session: Session) -> None:
+        # Clearing an undo wakes the session, and a waiting note would then start the model.
+        notes = await self._command_notes(session)
+        for note in notes:
+            await self.cancel_queued(session, note["id"])
         await self._on(session, "DELETE", "/revert")
-
-    async def run_shell(self, session: Session, message_id: str, command: str) -> None:
-        await self._client.begin(
-            self._on(session, "POST", "/shell", {"id": message_id, "command": command}, timeout=None)
-        )
-
-    async def run_command(self, session: Session, name: str, arguments: str) -> None:
-        if any(each["name"] == name for each in await self._in(session.directory, "GET", "/api/command")):
-            await self._on(session, "POST", "/command", {"name": name, "text": arguments})
-        else:
-            await self._on(
-                session, "POST", "/prompt", {"text": f"/{name} {arguments}".strip(), "skills": [{"id": name}]}
-            )
+        if notes:
+            await self._call("POST", f"/api/experimental/session/{segment(session.stored_id)}/wait")
+        for note in notes:
+            await self._on(session, "POST", "/synthetic", note["payload"] | {"resume": False})
 
     async def close(self) -> None:
         await self._client.close()

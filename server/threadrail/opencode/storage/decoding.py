@@ -50,6 +50,7 @@ def unknown(title: str, data: bytes | msgspec.Raw | None) -> Notice:
 class Times(Struct):
     created: float = 0
     completed: float | None = None
+    end: float | None = None
 
 
 class _Cache(Struct):
@@ -85,6 +86,10 @@ class Metadata(Struct):
 def delivered_report(metadata: Metadata | None, text: str) -> ReportNotice | None:
     stamp = metadata and metadata.report
     return ReportNotice(stamp.report_id, stamp.thread_id, stamp.title, stamp.status, text) if stamp else None
+
+
+def cut_off() -> Notice:
+    return Notice("cut", "The answer was cut off at the model’s limit")
 
 
 def oversized(header: Header) -> Notice:

@@ -8,6 +8,7 @@ from threadrail.model import MAX_MESSAGE_BYTES, Header, Message, Position, Queue
 from threadrail.opencode.storage import rows_v2
 from threadrail.opencode.storage.decoding import native_object, oversized
 from threadrail.opencode.storage.log import MessageLog, Parameters, bounded, stamp_with_parts
+from threadrail_web.core.leaf import Mark
 
 
 class LogV2(MessageLog):
@@ -30,13 +31,20 @@ class LogV2(MessageLog):
             for message_id, part in self._connection.rows(sql, span):
                 parts[message_id].append(rows_v2.part_head(part))
         rows = self._select(f"m.id, m.seq, m.type, iif(m.type = 'user', null, {bounded('m.data')})", span)
-        return [rows_v2.entry(key, seq, kind, data, parts.get(key)) for key, seq, kind, data in rows]
+        entries = [rows_v2.entry(key, seq, kind, data, parts.get(key)) for key, seq, kind, data in rows]
+        for index, (mark, _, seq, kind, *_) in enumerate(entries):
+            if mark == Mark.ERROR and kind == "idle" and self._ends_nothing(seq, succeeded=False):
+                entries[index] = (Mark.IDLE, *entries[index][1:])
+        return entries
 
     def _message(self, header: Header) -> Message:
         if header.size > MAX_MESSAGE_BYTES:
             return Message(header=header, role="system", parts=[oversized(header)])
         kind, data, parts = self._row(header)
-        return rows_v2.message(header, kind, data, parts)
+        message = rows_v2.message(header, kind, data, parts)
+        if kind == "idle" and self._ends_nothing(header.position, succeeded=b'"succeeded"' in data):
+            message.parts.clear()
+        return message
 
     def native(self, header: Header) -> dict[str, Any]:
         kind, data, parts = self._row(header)
@@ -50,11 +58,24 @@ class LogV2(MessageLog):
         if "session_inbox" not in self._connection.columns:
             return []
         sql = """
-            select id, cast(substr(payload ->> 'text', 1, 500) as blob), type = 'synthetic' from session_inbox
-            where session_id = :session and type in ('user', 'synthetic') order by enqueued_seq
+            select id, cast(substr(payload ->> 'text', 1, 500) as blob), type = 'synthetic', delivery = 'steer'
+            from session_inbox where session_id = :session and type in ('user', 'synthetic')
+                and payload ->> '$.metadata.source' is not 'shell'  -- a command's card already shows its output
+            order by enqueued_seq
         """
-        rows = self._connection.rows(sql, self._parameters())
-        return [Queued(key, (text or b"").decode(errors="replace"), bool(synthetic)) for key, text, synthetic in rows]
+        return [
+            Queued(key, (text or b"").decode(errors="replace"), bool(synthetic), bool(steers))
+            for key, text, synthetic, steers in self._connection.rows(sql, self._parameters())
+        ]
+
+    def _ends_nothing(self, idle_position: Position, *, succeeded: bool) -> bool:
+        """Whether an `idle` row only repeats how the step before it ended, or follows no run, as after a redo."""
+        sql = """
+            select type, type in ('assistant', 'compaction') and json_valid(data) and data ->> 'error' is not null
+            from session_message where session_id = :session and seq < :seq order by seq desc limit 1
+        """
+        kind, has_error = self._connection.value(sql, self._parameters() | {"seq": idle_position}) or ("", False)
+        return bool(has_error) or (succeeded and kind in ("idle", "shell"))
 
     def _row(self, header: Header) -> tuple[str, bytes, list[bytes]]:
         key = (header.id,)

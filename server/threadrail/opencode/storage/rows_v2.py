@@ -7,9 +7,32 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from threadrail.model import Attachment, Header, Message, ModelChoice, Notice, Part, Reasoning, Text
-from threadrail.opencode.storage.decoding import Metadata, Times, Tokens, decode, delivered_report, unknown, usage
-from threadrail.opencode.storage.tools import ToolMetadata, read_tool, step_mark
+from threadrail.model import (
+    COMPACTION_FAILED,
+    Attachment,
+    Header,
+    Message,
+    ModelChoice,
+    Notice,
+    Part,
+    Reasoning,
+    Retry,
+    StepSnapshots,
+    Text,
+    Tool,
+    ToolStatus,
+)
+from threadrail.opencode.storage.decoding import (
+    Metadata,
+    Times,
+    Tokens,
+    cut_off,
+    decode,
+    delivered_report,
+    unknown,
+    usage,
+)
+from threadrail.opencode.storage.tools import ToolMetadata, read_tool, step_mark, tool_status
 from threadrail_web.core.leaf import Mark
 
 
@@ -44,6 +67,22 @@ class _Part(Struct):
     id: str = ""
     name: str = ""
     state: _ToolState | None = None
+    time: Times | None = None
+
+
+class _Retry(Struct):
+    at: float = 0
+    error: _Error | None = None
+
+
+class _Snapshot(Struct):
+    start: str | None = None
+    end: str | None = None
+    files: tuple[str, ...] = ()
+
+
+class _Named(Struct):
+    name: str = ""
 
 
 class StoredModel(Struct):
@@ -85,6 +124,11 @@ class _Row(Struct):
     exit: Any = None
     output: _ShellOutput | str | None = None
     location: _Location | None = None
+    agents: list[_Named] = []
+    finish: str | None = None
+    retry: _Retry | None = None
+    snapshot: _Snapshot | None = None
+    shell_id: str = msgspec.field(name="shellID", default="")
 
 
 _ROW, _PART = Decoder(_Row), Decoder(_Part)
@@ -103,8 +147,14 @@ def message(header: Header, kind: str, data: bytes, part_rows: Sequence[bytes]) 
         parts = [part for stored in part_rows or row.content for part in _content(stored, seen)]
     else:
         parts = [_event(kind, row) or unknown(f"Unknown message type: {kind}", data)]
-    if row.error and kind in ("assistant", "compaction"):
-        parts.append(Notice("stopped", "Stopped") if row.error.type == "aborted" else _failure(row.error))
+    if row.error and row.error.type == "aborted" and kind in ("assistant", "compaction"):
+        parts = [Notice("stopped", "Stopped")] if kind == "compaction" else [*parts, Notice("stopped", "Stopped")]
+    elif row.error and kind == "compaction":
+        parts = [Notice("error", COMPACTION_FAILED, row.error.message)]
+    elif row.error and kind == "assistant":
+        parts.append(_failure(row.error))
+    elif row.finish == "length":
+        parts.append(cut_off())
     return Message(
         header=header,
         role="user" if kind == "user" else "assistant" if kind == "assistant" else "system",
@@ -114,7 +164,40 @@ def message(header: Header, kind: str, data: bytes, part_rows: Sequence[bytes]) 
         agent=row.agent,
         model=row.model.choice() if row.model else None,
         usage=usage(row.cost, row.tokens),
+        mentions=tuple(each.name for each in row.agents),
+        retry=Retry(row.retry.error.message, int(row.retry.at)) if row.retry and row.retry.error else None,
+        snapshots=_snapshots(row.snapshot),
     )
+
+
+def _snapshots(stored: _Snapshot | None) -> StepSnapshots | None:
+    if stored is None or not stored.start or not stored.files:
+        return None
+    return StepSnapshots(stored.start, stored.end, stored.files)
+
+
+def _tool(part: _Part, state: _ToolState) -> Tool:
+    output = "\n".join(item.text for item in state.content if item.type == "text")
+    status, error = tool_status(state.status), state.error or _Error()
+    words = error.message
+    if error.type == "permission.rejected":
+        status = "rejected"
+    elif error.type == "aborted":
+        status, words = "rejected" if words.startswith("The user d") else "stopped", ""  # declined, dismissed
+    ended = part.time.completed if part.time else None
+    return read_tool(part.id, part.name, status, state.input, output, words, state.metadata, ended=ended)
+
+
+def _user_command(row: _Row) -> Tool:
+    output = row.output.output if isinstance(row.output, _ShellOutput) else row.output or ""
+    status: ToolStatus = "completed"
+    if row.status == "running":
+        status = "running"
+    elif row.status in ("killed", "timeout") or (row.status == "exited" and row.exit is None):
+        status = "stopped"
+    arguments, metadata = {"command": row.command}, ToolMetadata(exit=row.exit)
+    ended = row.time.completed if row.time else None
+    return read_tool(row.shell_id, "shell", status, arguments, output, "", metadata, ended=ended, by_user=True)
 
 
 def _content(stored: bytes | Raw, seen: dict[str, int]) -> Iterator[Part]:
@@ -122,10 +205,8 @@ def _content(stored: bytes | Raw, seen: dict[str, int]) -> Iterator[Part]:
         case _Part(type="text" | "reasoning" as kind, text=text):
             yield (Text if kind == "text" else Reasoning)(text, f"{kind}:{seen[kind]}")
             seen[kind] += 1
-        case _Part(type="tool", id=call_id, name=name, state=_ToolState() as state):
-            output = "\n".join(item.text for item in state.content if item.type == "text")
-            error = state.error.message if state.error else ""
-            yield read_tool(call_id, name, state.status, state.input, output, error, state.metadata)
+        case _Part(type="tool", state=_ToolState() as state) as part:
+            yield _tool(part, state)
             yield from (item.attachment() for item in state.content if item.type == "file")
         case part:
             yield unknown(f"Unknown part type: {part.type}" if part else "Unreadable part", stored)
@@ -149,9 +230,7 @@ def _event(kind: str, row: _Row) -> Part | None:
         case "compaction":
             return Notice("compaction", "Compacting…" if row.status == "running" else "Context compacted", row.summary)
         case "shell":
-            output = row.output.output if isinstance(row.output, _ShellOutput) else row.output or ""
-            status = "running" if row.status == "running" else "completed"
-            return read_tool("", "shell", status, {"command": row.command}, output, "", ToolMetadata(exit=row.exit))
+            return _user_command(row)
         case "agent-switched":
             return Notice("switch", f"Agent changed to {row.agent}")
         case "model-switched" if row.model:

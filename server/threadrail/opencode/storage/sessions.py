@@ -1,7 +1,7 @@
 """Reads sessions from the tables of both generations, and decides which copy of a session is the real one."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.json import Decoder
 from msgspec.structs import replace
@@ -40,16 +40,22 @@ def find_session(connection: Connection, session_id: str) -> Session | None:
     return None
 
 
-def undone_files(connection: Connection, session: Session) -> list[str]:
+class StagedUndo(NamedTuple):
+    files: list[str]  # those that OpenCode has taken back
+    tree: str | None  # its snapshot from before
+
+
+def staged_undo(connection: Connection, session: Session) -> StagedUndo:
     """2.x lists the files that a staged undo has taken back; 1.x keeps one diff of them all."""
     table = "session_v2" if session.tables == V2 else "session"
     undo = (
         decode(OBJECT, connection.value(f"select cast(revert as blob) from {table} where id = ?", (session.stored_id,)))
         or {}
     )
-    return [each["file"] for each in undo.get("files", ())] or re.findall(
+    files = [each["file"] for each in undo.get("files", ())] or re.findall(
         r"^diff --git .* b/(.*)$", undo.get("diff", ""), re.MULTILINE
     )
+    return StagedUndo(files, undo.get("snapshot"))
 
 
 def native_info(connection: Connection, session: Session) -> dict[str, Any]:

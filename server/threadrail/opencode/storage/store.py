@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
+from msgspec.structs import replace
+
 from threadrail.errors import Refusal
 from threadrail.model import Attachment, Session
 from threadrail.opencode.storage.database import Database, Revision
 from threadrail.opencode.storage.log import MessageLog
 from threadrail.opencode.storage.log_v1 import LogV1
 from threadrail.opencode.storage.log_v2 import LogV2
-from threadrail.opencode.storage.sessions import V1, find_session, native_info, read_sessions, undone_files
+from threadrail.opencode.storage.sessions import V1, StagedUndo, find_session, native_info, read_sessions, staged_undo
 
 _BLOB_HASH = re.compile(r"[0-9a-f]{64}$")
 
@@ -79,11 +81,13 @@ class Store:
         raise _missing()
 
     @contextmanager
-    def open(self, session_id: str) -> Iterator[MessageLog]:
+    def open(self, session_id: str, *, with_undone: bool = False) -> Iterator[MessageLog]:
         if self._not_made_yet():
             raise _missing()
         with self._database.read() as connection:
             if session := find_session(connection, session_id):
+                if with_undone:
+                    session = replace(session, undo_message_id=None, undo_part_id=None)
                 yield (LogV1 if session.tables == V1 else LogV2)(connection, session)
                 return
         raise _missing()
@@ -96,9 +100,9 @@ class Store:
         with self._database.read() as connection:
             return native_info(connection, session)
 
-    def undone_files(self, session: Session) -> list[str]:
+    def staged_undo(self, session: Session) -> StagedUndo:
         with self._database.read() as connection:
-            return undone_files(connection, session)
+            return staged_undo(connection, session)
 
     def sessions_with_queues(self) -> list[str]:
         if 2 not in self.generations():

@@ -1,0 +1,1 @@
+"""Looks at files, changes them, and looks again: snapshots, undo, worktrees and the bin."""

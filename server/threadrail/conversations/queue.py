@@ -1,0 +1,120 @@
+"""Sends each queued prompt when its turn has come, and lets the user send or withdraw one before that."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+
+from threadrail.conversations.held import Held, HeldPrompts
+from threadrail.conversations.ownership import Ownership
+from threadrail.conversations.results import Failure
+from threadrail.conversations.service import Conversations, Order
+from threadrail.conversations.states import RunStates
+from threadrail.errors import Refusal
+from threadrail.live.activity import Activity
+from threadrail.model import Queued
+from threadrail.opencode.link import Link
+from threadrail.opencode.storage.store import Store
+
+RETRY_SECONDS = 1
+STOPPED = "The run before it was stopped."
+FAILED = "The run before it failed."
+
+
+class Queue:
+    def __init__(
+        self,
+        store: Store,
+        link: Link,
+        activity: Activity,
+        ownership: Ownership,
+        states: RunStates,
+        held: HeldPrompts,
+        conversations: Conversations,
+    ) -> None:
+        self._store = store
+        self._link = link
+        self._activity = activity
+        self._ownership = ownership
+        self._states = states
+        self._held = held
+        self._conversations = conversations
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by session
+        self._wake = asyncio.Event()
+        activity.on_change.append(self._wake.set)
+        link.on_change.append(self._wake.set)
+
+    async def run(self) -> None:
+        while True:
+            self._wake.clear()
+            waiting = {each.session_id for each in await asyncio.to_thread(self._held.all) if not each.problem}
+            if not self._link.problem:
+                await asyncio.gather(*map(self._advance, waiting))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(RETRY_SECONDS if waiting else None):
+                    await self._wake.wait()
+
+    async def send_now(self, session_id: str, message_id: str) -> None:
+        agent, session = await self._ownership.writable(session_id)
+        async with self._locks[session_id]:
+            match await asyncio.to_thread(self._find, session_id, message_id):
+                case Held() as held:
+                    await self._send(held)
+                case Queued(is_report=is_report) if not session.undo:
+                    await agent.resume(session, message_id, report=is_report)
+                case _:
+                    raise Refusal("conflict", "Messages are undone in this session. Redo them first.")
+
+    async def withdraw(self, session_id: str, message_id: str) -> None:
+        async with self._locks[session_id]:
+            found = await asyncio.to_thread(self._find, session_id, message_id)
+            if isinstance(found, Held):
+                await self._conversations.drop(found)
+            else:
+                agent, session = await self._ownership.writable(session_id)
+                await agent.cancel_queued(session, message_id)
+        self._activity.announce()
+        if await asyncio.to_thread(self._store.has_message, session_id, message_id):
+            raise Refusal("conflict", "That prompt had already gone to the agent.")
+
+    def _find(self, session_id: str, message_id: str) -> Held | Queued:
+        for held in self._held.of_session(session_id):
+            if held.message_id == message_id:
+                return held
+        with self._store.open(session_id) as log:
+            for queued in log.queued():
+                if queued.id == message_id:
+                    return queued
+        raise Refusal("not_found", "That prompt is no longer waiting.")
+
+    async def _advance(self, session_id: str) -> None:
+        if self._states.is_busy(session_id):
+            return
+        async with self._locks[session_id]:
+            waiting = [each for each in await asyncio.to_thread(self._held.of_session, session_id) if not each.problem]
+            session = await asyncio.to_thread(self._store.find, session_id)
+            if session is None:
+                for held in waiting:
+                    await self._conversations.drop(held)
+            elif waiting:
+                state = await self._states.of(session)
+                if state.kind in ("stopped", "failed"):
+                    await self._pause(session_id, STOPPED if state.kind == "stopped" else FAILED)
+                elif not state.is_active:
+                    await self._send_or_pause(waiting[0])
+
+    async def _send_or_pause(self, held: Held) -> None:
+        try:
+            await self._send(held)
+        except Failure as failure:
+            if failure.status < 500:
+                await self._pause(held.session_id, failure.cause)
+
+    async def _pause(self, session_id: str, problem: str) -> None:
+        await asyncio.to_thread(self._held.pause, session_id, problem)
+        self._activity.announce()
+
+    async def _send(self, held: Held) -> None:
+        if prompt := await asyncio.to_thread(self._held.prompt, held):
+            await self._conversations.send_held(Order(held.key, held.fingerprint, held.session_id, prompt))
+            await asyncio.to_thread(self._held.remove, held)
+            self._activity.announce()

@@ -1,0 +1,50 @@
+"""OpenCode's own snapshots of a checkout, and the files that it rewrites from them. They are only read."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from threadrail.checkouts.git import NO_SETTINGS, GitError, git, names
+from threadrail.errors import Refusal
+from threadrail.model import Message, Session
+from threadrail.opencode import discovery
+from threadrail.opencode.storage.sessions import V1
+from threadrail.opencode.storage.store import Store
+
+
+class OpenCodeSnapshots:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def repository(self, checkout: Path) -> Path | None:
+        name = hashlib.sha1(os.fsencode(checkout)).hexdigest()
+        homes = (self._store.path.parent, discovery.data_folder(os.environ))
+        found = (folder for home in homes for folder in home.glob(f"snapshot/*/{name}"))
+        return max(found, key=lambda folder: folder.stat().st_mtime, default=None)
+
+    def rewrites_every_file(self, session: Session) -> bool:
+        """Whether the next undo or redo does, which would lose what another session writes at that moment."""
+        return session.tables == V1 and bool(session.undo)
+
+    def files_at_risk(self, session: Session, checkout: Path, undone: Iterable[Message]) -> set[str]:
+        """The files that OpenCode will change by itself when it is asked to undo these messages, or to redo."""
+        staged = self._store.staged_undo(session)
+        if session.tables != V1:
+            return set(staged.files)
+        patched = {Path(file) for message in undone if message.snapshots for file in message.snapshots.files}
+        at_risk = {file.relative_to(checkout).as_posix() for file in patched if file.is_relative_to(checkout)}
+        return at_risk | set(self._differing(checkout, staged.tree) if staged.tree else ())
+
+    def _differing(self, checkout: Path, tree: str) -> list[str]:
+        repository = self.repository(checkout)
+        if repository is None:
+            raise Refusal("conflict", "OpenCode’s snapshots were not found, so it is unknown what it would overwrite.")
+        with tempfile.TemporaryDirectory() as scratch, suppress(GitError):  # nor can OpenCode read a lost tree
+            places = {"GIT_DIR": str(repository), "GIT_WORK_TREE": str(checkout), "GIT_INDEX_FILE": f"{scratch}/index"}
+            git(checkout, "read-tree", tree, variables=NO_SETTINGS | places)
+            git(checkout, "update-index", "-q", "--refresh", variables=NO_SETTINGS | places)
+            return names(git(checkout, "diff-files", "-z", "--name-only", variables=NO_SETTINGS | places))
+        return []
