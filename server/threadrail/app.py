@@ -109,14 +109,16 @@ def create_app(settings: Settings, store: Store, may_migrate: Callable[[], Await
     folders = settings.folders
     changes, contents, bin_ = ChangeStore(state), Contents(folders.contents), Bin(folders.bin)
     neighbours, agent_snapshots = Neighbours(store, catalog, activity.is_busy), OpenCodeSnapshots(store)
-    recorder = Recorder(store, changes, contents, neighbours, folders, activity.is_busy)
+    recorder = Recorder(
+        store, changes, contents, neighbours, folders, activity.is_busy, activity.calls_awaiting_permission
+    )
     file_history = FileHistory(changes, contents, recorder, neighbours, agent_snapshots)
     edits = Edits(store, totals, file_history, Diffs(file_history, neighbours.title))
     activity.on_change.append(recorder.note_activity)
     activity.on_tool_end.append(recorder.note_tool_end)
     recorder.on_change.append(activity.announce)
 
-    held, inbox = HeldPrompts(state), Inbox(store, link, activity)
+    held, inbox = HeldPrompts(state), Inbox(store, link, activity, recorder)
     states = RunStates(store, link, activity, ownership, recorder)
     rights = Rights(store, spawns, choices)
     conversations = Conversations(store, journal, link, activity, ownership, choices, recorder, held)

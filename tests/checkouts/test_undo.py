@@ -3,6 +3,7 @@
 import os
 import random
 import secrets
+import time
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from tests.support.mcp_client import call, refusal
 from tests.support.opencode import SLOW, OpenCode, script, tool
 from tests.support.repositories import AWKWARD_SETTINGS, commit, git, numbered, on_disk, repository, write
+from tests.support.server import message_id
 from tests.support.waiting import eventually
 from tests.support.workbench import is_alive
 
@@ -93,7 +95,7 @@ def test_sessions_that_run_at_once_each_undo_their_own(bench):
     unsure = bench.turn(quick, home.shell("echo 1 > un$(echo sure)"))
     (project / ".git/go").touch()
     bench.wait(slow)
-    assert "unsure (changed by perhaps the session “Slow”" in undo(bench, quick, unsure, 409)["message"]
+    assert "unsure (changed by this session or the session “Slow”" in undo(bench, quick, unsure, 409)["message"]
     assert undo(bench, slow, prompt["storedMessageID"], overwrite=True)["files"] == [
         "slow-late.txt",
         "slow.txt",
@@ -112,7 +114,7 @@ def test_a_command_is_undone_too_and_what_stays_is_listed(bench):
     moved = undo(bench, session_id, prompt)
     assert (moved["files"], (project / "b.txt").exists()) == (["b.txt"], False)
     assert [each["path"] for each in moved["staying"]] == [".env", "build/out.txt", "build/shell.txt"]
-    assert "b.txt +1 −0 These stay as they are: .env" in dialog
+    assert "b.txt is removed These stay as they are: .env" in dialog
     calls_before = len(bench.model.requests)
     redo(bench, session_id)
     assert (bench.wait(session_id)["state"], bench.panel(session_id)) == ("succeeded", "")
@@ -126,6 +128,60 @@ def test_a_file_that_is_no_longer_ignored_is_not_taken_for_a_new_one(bench, tmp_
     session_id = bench.finished(directory=str(folder))
     moved = undo(bench, session_id, bench.turn(session_id, bench.home.shell(": > .gitignore")))
     assert (moved["files"], (folder / "secret").read_text()) == ([".gitignore"], "only copy")
+
+
+def test_what_the_user_saves_during_a_run_is_the_users(bench, tmp_path):
+    folder = repository(tmp_path / "c", {"n.txt": numbered(30)})
+    home, session_id = bench.home, bench.finished(directory=str(folder))
+    thinking = {"text": "Thinking " * 20, "delay": 0.06, "tools": [home.edit("n.txt", "line 3\n", "agent\n")]}
+    steps = {"tools": [home.shell("ls")]}, thinking, {"tools": [home.shell("rm -f junk")]}
+    prompt = bench.follow_up(session_id, script(*steps))["storedMessageID"]
+    eventually(lambda: len(bench.model.turns("Thinking")) == 2)
+    time.sleep(0.3)  # past the snapshot that follows `ls`
+    change_line(folder / "n.txt", "line 25", "while it wrote")
+    assert bench.wait(session_id)["outcome"] == "waiting"
+    write(folder, {"essay.txt": "while it asked\n"})
+    bench.post(f"/api/sessions/{session_id}/stop")
+    assert undo(bench, session_id, prompt)["files"] == ["n.txt"]
+    assert (lines_of(folder / "n.txt"), lines_of(folder / "essay.txt")) == (["while it wrote"], ["while it asked"])
+    assert "with the changes to n.txt ." in bench.panel(session_id)
+
+
+def test_no_file_comes_out_with_other_line_endings_or_more_readers(bench, tmp_path):
+    folder = repository(tmp_path / "c", {".gitattributes": "* text=auto\n*.bat eol=crlf\n", "dos.txt": b"a\r\n"})
+    write(folder, {"new.csv": b"a\r\n", "run.bat": b"a\n"} | dict.fromkeys(("key", "edited", "deleted"), "secret\n"))
+    for name in ("key", "edited", "deleted"):
+        (folder / name).chmod(0o600)
+
+    def state():
+        return {each.name: (each.read_bytes(), each.stat().st_mode) for each in folder.iterdir() if each.is_file()}
+
+    before, session_id = state(), bench.finished(directory=str(folder))
+    prompt = bench.turn(
+        session_id, bench.home.shell("rm=rm; $rm deleted; echo more >> edited; umask 77; echo 1 > made")
+    )
+    after = state()
+    undo(bench, session_id, prompt)
+    assert state() == before
+    redo(bench, session_id)
+    assert state() == after
+
+
+def test_a_fork_undoes_as_its_own_and_a_redo_brings_back_only_what_was_undone(bench, tmp_path):
+    folder = repository(tmp_path / "c", {"a": "1"})
+    session_id = bench.finished(directory=str(folder))
+    bench.turn(session_id, bench.home.shell("echo 1 > s.txt"), bench.home.write("w.txt", "1"))
+    fork = bench.post(f"/api/sessions/{session_id}/fork")["id"]
+    (folder / "w.txt").unlink()
+    assert undo(bench, fork, message_id(bench.prompts(fork)[-1]))["files"] == ["s.txt"]
+    assert redo(bench, fork)["files"] == ["s.txt"]
+
+
+def test_what_a_child_has_changed_is_listed_as_staying(bench, tmp_path):
+    session_id = bench.finished(directory=str(repository(tmp_path / "c", {"a": "1"})))
+    prompt = bench.turn(session_id, tool("spawn_session", prompt=script({"tools": [bench.home.write("kid.txt", "1")]})))
+    bench.wait(session_id, descendants=True)
+    assert [each["path"] for each in undo(bench, session_id, prompt)["staying"]] == ["kid.txt"]
 
 
 def test_outside_git_the_page_says_that_files_stay(bench, tmp_path):

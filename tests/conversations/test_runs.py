@@ -74,6 +74,13 @@ def test_a_rate_limit_shows_its_cause_and_its_time_and_is_got_over(bench):
     assert (bench.wait(session_id)["state"], bench.panel(session_id)) == ("succeeded", "")
 
 
+def test_a_stop_between_tries_is_a_stop(bench):
+    session_id = bench.start(script({"http_error": 429, "headers": {"retry-after": "20"}}))
+    eventually(lambda: "Trying again" in bench.panel(session_id))
+    bench.post(f"/api/sessions/{session_id}/stop")
+    assert bench.wait(session_id)["state"] == "stopped"
+
+
 def test_a_cut_off_answer_says_so_and_cached_tokens_count_once(bench):
     usage = {"prompt_tokens_details": {"cached_tokens": 800}}
     session_id = bench.start(script({"text": "Half of it", "finish": "length"}))
@@ -243,9 +250,11 @@ def test_after_a_stop_what_was_waiting_can_be_sent_or_withdrawn(bench):
     bench.post(f"/api/sessions/{session_id}/stop")
     assert (bench.wait(session_id)["state"], bench.panel(session_id).count("Not sent")) == ("stopped", 2)
     bench.post(f"/api/sessions/{session_id}/queue/{steer}/cancel")
-    bench.turn(session_id)
+    prompt = bench.turn(session_id)
     assert not bench.messages(session_id, "To ")
-    bench.post(f"/api/sessions/{session_id}/queue/{queued}/send")
+    bench.post(f"/api/sessions/{session_id}/undo", {"messageID": prompt})
+    bench.post(f"/api/sessions/{session_id}/queue/{queued}/send", expect=409)
+    bench.post(f"/api/sessions/{session_id}/queue/{queued}/send", {"finalUndo": True})
     bench.wait(session_id)
     assert (len(bench.messages(session_id, "To queue")), bench.panel(session_id)) == (1, "")
 

@@ -1,6 +1,7 @@
 """Tells from tool calls which session has made a change, where several work in one checkout."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ LOOK_BACK_MESSAGES = 40
 MAX_NEIGHBOURS = 16
 LONGEST_RUN_MS = 6 * 3600 * 1000  # a session's own time moves only with its prompts
 
+_IN_BACKGROUND = re.compile(r"(?<![&>|])&(?![&>])|\b(?:nohup|setsid)\b")  # such a command works on after its call
 _READING_KINDS = ("read", "grep", "glob", "todo", "question", "web")
 
 
@@ -30,11 +32,21 @@ class Call(NamedTuple):
     files: frozenset[str] | None  # None for a command, which can change any
     text: str
     child_id: str | None
+    id: str
 
 
 def calls_in(session: Session, messages: Iterable[Message]) -> list[Call]:
     return [
-        Call(session.id, message.id, message.created, tool.ended, _files(session, tool), tool.target, tool.child_id)
+        Call(
+            session.id,
+            message.id,
+            message.created,
+            tool.ended,
+            _files(session, tool),
+            tool.target,
+            tool.child_id,
+            tool.call_id,
+        )
         for message in messages
         for tool in message.tools
         if _can_write(tool)
@@ -65,7 +77,7 @@ def likeliest(file: Path, calls: list[Call], since: int) -> dict[str, Call]:
         [call for call in current if str(file) in (call.files or ())],
         [call for call in commands if file.name in call.text],
         commands,
-        [call for call in calls if call.files is None or str(file) in call.files],  # it may work on in the background
+        [call for call in calls if call.files is None and _IN_BACKGROUND.search(call.text)],
     ):
         if claims:
             return {call.session_id: call for call in claims}
@@ -99,7 +111,8 @@ class Neighbours:
         for session in others[:MAX_NEIGHBOURS]:
             with suppress(Refusal):
                 found += [call for call in self._calls_of(session, since, until) if call.child_id not in owners]
-        return found
+        copied = {(call.created, call.id) for call in own}  # a fork has the same calls as its origin
+        return [call for call in found if (call.created, call.id) not in copied]
 
     def writing_in(self, checkout: Path) -> list[Session]:
         """The sessions that are in the middle of a call which can change files."""

@@ -72,6 +72,10 @@ class Bin:
     def read(self, entry: BinEntry, path: str) -> File | None:
         return files.read(self._copy_of(entry, path)) if path in entry.paths else None
 
+    def permissions(self, entry: BinEntry) -> dict[str, int]:
+        found = {path: files.permissions(self._copy_of(entry, path)) for path in entry.paths}
+        return {path: access for path, access in found.items() if access is not None}
+
     def drop_unchanged(self, entry: BinEntry) -> BinEntry | None:
         """Forgets the copies of files that turned out not to be overwritten. None if that leaves nothing."""
         overwritten = []
@@ -112,15 +116,19 @@ class Overwriting:
         self._paths = sorted(set(paths))
         self._entry = bin_.add(cause, str(checkout), self._paths)
 
-    def finish(self, wanted: Mapping[str, File | None]) -> "Written":
-        """Makes these files as wanted, and all the others as they were, whoever has touched them meanwhile."""
+    def finish(self, wanted: Mapping[str, File | None], access: Mapping[str, int] | None = None) -> "Written":
+        """Makes these files as wanted, and all the others as they were, whoever has touched them meanwhile.
+
+        A file keeps its permissions. `access` has them for files that were absent.
+        """
         before = {path: self._bin.read(self._entry, path) for path in self._paths}
-        targets = before | dict(wanted)
+        targets, access = before | dict(wanted), {**(access or {}), **self._bin.permissions(self._entry)}
         # Removals come first, since a file may take the place of a folder.
         for path in sorted(targets, key=lambda path: targets[path] is not None):
             with suppress(OSError):  # it shows when the file is read back
-                if files.read(self._checkout / path) != targets[path]:
-                    files.write(self._checkout, path, targets[path])
+                has_other_access = path in access and files.permissions(self._checkout / path) != access[path]
+                if has_other_access or files.read(self._checkout / path) != targets[path]:
+                    files.write(self._checkout, path, targets[path], access.get(path))
         after = {path: files.read(self._checkout / path) for path in self._paths}
         changed = [path for path in self._paths if after[path] != before[path]]
         failed = [path for path in self._paths if after[path] != targets[path]]

@@ -11,7 +11,7 @@ from threadrail.checkouts import git
 from threadrail.checkouts.authors import Neighbours, calls_in, likeliest
 from threadrail.checkouts.changes import Change, ChangeStore, change_of_call, fields_of_difference
 from threadrail.checkouts.contents import Contents
-from threadrail.checkouts.files import File
+from threadrail.checkouts.files import File, git_mode
 from threadrail.checkouts.git import NO_SETTINGS, SUBMODULE_MODE, GitError, checkout_of
 from threadrail.checkouts.recorder import Recorder
 from threadrail.domain.paths import name_within
@@ -83,7 +83,7 @@ class FileHistory:
         """One of a change's two contents. Raises `NotKept`."""
         if not version:
             return None
-        mode, blob = version.split()
+        mode, blob = git_mode(version), version.split()[1]
         content = self._contents.get(blob)
         if content is None and (repository := self._agent_snapshots.repository(Path(change.checkout))):
             with suppress(GitError):

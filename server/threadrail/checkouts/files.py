@@ -1,7 +1,6 @@
 """Reads, merges, compares and writes single files."""
 
 import os
-import shutil
 import stat
 import tempfile
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from threadrail.checkouts.git import NO_SETTINGS, GitError, git
 
 PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"
+_PRIVATE_MODES = {PLAIN: "100600", EXECUTABLE: "100700"}  # git has none, so these are our own
 
 
 class File(NamedTuple):
@@ -22,6 +22,30 @@ class File(NamedTuple):
 
 class Overlap(Exception):
     """Two changes to one file cannot both be had."""
+
+
+def permissions(path: Path) -> int | None:
+    """None for what is not a regular file."""
+    with suppress(OSError):
+        mode = path.lstat().st_mode
+        if stat.S_ISREG(mode):
+            return stat.S_IMODE(mode)
+    return None
+
+
+def is_private(path: Path) -> bool:
+    found = permissions(path)
+    return found is not None and not found & stat.S_IROTH
+
+
+def as_private(version: str) -> str:
+    """Marks a mode, with or without a blob after it, as that of a file which not everyone may read."""
+    return _PRIVATE_MODES.get(version[:6], version[:6]) + version[6:]
+
+
+def git_mode(version: str) -> str:
+    """Gives a version's mode without that mark."""
+    return next((plain for plain, private in _PRIVATE_MODES.items() if version.startswith(private)), version[:6])
 
 
 def read(path: Path) -> File | None:
@@ -36,8 +60,11 @@ def read(path: Path) -> File | None:
     return File(EXECUTABLE if mode & stat.S_IXUSR else PLAIN, path.read_bytes())
 
 
-def write(checkout: Path, name: str, file: File | None) -> None:
-    """Replaces a file whole or not at all. Raises `OSError` rather than write through a link to a folder."""
+def write(checkout: Path, name: str, file: File | None, access: int | None = None) -> None:
+    """Replaces a file whole or not at all. Raises `OSError` rather than write through a link to a folder.
+
+    `access` are its permissions, but for the right to execute. By default, they are those of any new file.
+    """
     path = checkout / name
     if os.path.realpath(path.parent) != str(path.parent):
         raise NotADirectoryError(name)
@@ -52,8 +79,8 @@ def write(checkout: Path, name: str, file: File | None) -> None:
             draft.symlink_to(os.fsdecode(file.content))
         else:
             draft.write_bytes(file.content)
-            if path.is_file():
-                shutil.copymode(path, draft)
+            if access is not None:
+                draft.chmod(access)
             _set_executable(draft, file.mode == EXECUTABLE)
         draft.replace(path)
 

@@ -1,7 +1,7 @@
 """Records what changes in a checkout while the sessions that Threadrail has prompted run there.
 
-A snapshot is taken before each prompt, after each tool call and at the end of each run. What differs from the
-snapshot before is stored under the message whose call has the best claim to it.
+A snapshot is taken before each prompt, after each tool call, at the end of each run, and often in between. What differs
+from the snapshot before is stored under the message whose call has the best claim to it, if any call was running.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from typing import Any
 from threadrail.checkouts.authors import LOOK_BACK_MESSAGES, Call, Neighbours, calls_in, likeliest
 from threadrail.checkouts.changes import Change, ChangeStore, change_of_call, fields_of_difference
 from threadrail.checkouts.contents import KEPT_SECONDS, Contents
+from threadrail.checkouts.files import as_private, is_private
 from threadrail.checkouts.git import checkout_of, printable
 from threadrail.checkouts.snapshots import Snapshot, Snapshots
 from threadrail.errors import Refusal
@@ -29,6 +30,8 @@ from threadrail.settings import Folders
 
 SNAPSHOT_SECONDS = 10  # a prompt waits no longer for one
 PAUSE_SECONDS = 600  # before another try in a checkout where that was not enough
+WATCH_SECONDS = 0.25  # between snapshots during a run, which tell the user's saves from the agent's next call
+WATCH_PAUSE_FACTOR = 10  # they take at most about a tenth of the time
 MAX_CACHE_BYTES = 256 << 20  # for each checkout
 NOT_IN_GIT = "This folder is not in a git repository."
 TOO_SLOW = f"A snapshot of this checkout takes over {SNAPSHOT_SECONDS} seconds."
@@ -52,6 +55,8 @@ class _Checkout:
     latest: Snapshot | None = None
     latest_at: int = 0
     look_is_due: bool = False
+    is_watched: bool = False
+    private: set[str] = field(default_factory=set)  # the files that not everyone may read
     problem: str | None = None
     paused_until: float = 0
 
@@ -65,6 +70,7 @@ class Recorder:
         neighbours: Neighbours,
         folders: Folders,
         is_busy: Callable[[str], bool],
+        calls_awaiting_permission: Callable[[], Collection[str]],
     ) -> None:
         self.on_change: list[Callable[[], None]] = []
         self._store = store
@@ -73,6 +79,7 @@ class Recorder:
         self._neighbours = neighbours
         self._folders = folders
         self._is_busy = is_busy
+        self._calls_awaiting_permission = calls_awaiting_permission
         self._checkouts: dict[Path, _Checkout] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -121,6 +128,13 @@ class Recorder:
             if time.time() > checkout.paused_until:
                 await self._look(checkout)
         return sorted(checkout.latest.left_out) if checkout.latest else []
+
+    async def catch_up(self, session_id: str) -> None:
+        """Takes a snapshot before a waiting call goes on or is stopped. What has changed so far is not its work."""
+        for checkout in list(self._checkouts.values()):
+            if session_id in checkout.runs:
+                async with checkout.lock:
+                    await self._look(checkout)
 
     def note_activity(self) -> None:
         for checkout in self._checkouts.values():
@@ -172,7 +186,31 @@ class Recorder:
         if unfinished:
             checkout.problem, checkout.paused_until = TOO_SLOW, time.time() + PAUSE_SECONDS
             return None
+        if not checkout.is_watched:
+            checkout.is_watched = True
+            self._start(self._watch(checkout))
         return checkout.runs.get(session.id)
+
+    async def _watch(self, checkout: _Checkout) -> None:
+        try:
+            with suppress(Refusal):
+                checkout.private = await asyncio.to_thread(checkout.snapshots.private_files)
+            pause = WATCH_SECONDS
+            while checkout.runs:
+                await asyncio.sleep(pause)
+                async with checkout.lock:
+                    started = time.monotonic()
+                    if checkout.runs and not await asyncio.to_thread(self._has_running_call, checkout):
+                        await self._look(checkout)
+                pause = max(WATCH_SECONDS, (time.monotonic() - started) * WATCH_PAUSE_FACTOR)
+        finally:
+            checkout.is_watched = False
+
+    def _has_running_call(self, checkout: _Checkout) -> bool:
+        """While one runs, changes count as its work, and the snapshot at its end has them all."""
+        waiting = self._calls_awaiting_permission()
+        calls = (call for run in list(checkout.runs.values()) for call in self._calls_of(run))
+        return any(call.ended is None and call.id not in waiting for call in calls)
 
     def _last_position(self, session_id: str) -> Position:
         with self._store.open(session_id) as log:
@@ -200,6 +238,7 @@ class Recorder:
     async def _look(self, checkout: _Checkout, ignoring: Collection[str] = ()) -> None:
         """Takes a snapshot, and stores what has changed. The caller holds the lock."""
         runs, ended = list(checkout.runs.values()), self._ended_runs(checkout)
+        earlier = checkout.latest
         try:
             await asyncio.to_thread(self._record, checkout, runs, ended, ignoring)
         except Exception as error:
@@ -213,7 +252,7 @@ class Recorder:
             for run in self._ended_runs(checkout):
                 if run in ended:
                     del checkout.runs[run.session.id]
-        if runs:
+        if ended or (runs and checkout.latest != earlier):
             for listener in self.on_change:
                 listener()
 
@@ -224,6 +263,7 @@ class Recorder:
         if earlier and runs:
             found = [each for each in _differences(checkout, earlier, snapshot) if each["path"] not in ignoring]
             if found:
+                found = [_with_privacy(checkout, each) for each in found]
                 self._store_changes(checkout, list(self._attributed(checkout.path, runs, found, since)))
         for run in ended:
             with suppress(Refusal):  # the session may have been deleted
@@ -234,6 +274,8 @@ class Recorder:
         recorded = {run.session.id for run in runs}
         others = self._neighbours.calls(path, since, int(time.time() * 1000), own)
         calls = own + [call for call in others if call.session_id not in recorded]
+        waiting = self._calls_awaiting_permission()
+        calls = [call for call in calls if call.id not in waiting]
         for fields in found:
             claims = likeliest(path / fields["path"], calls, since)
             for call in (each for each in claims.values() if each.session_id in recorded):
@@ -281,6 +323,20 @@ def _differences(checkout: _Checkout, old: Snapshot, new: Snapshot) -> Iterator[
     for path in sorted({path for path, _ in old.left_out.items() ^ new.left_out.items()}):
         if path not in held:
             yield {"path": printable(path), "old_path": printable(path), "basis": "timestamp"}
+
+
+def _with_privacy(checkout: _Checkout, fields: dict[str, Any]) -> dict[str, Any]:
+    """Marks the versions that not everyone could read, so that a file never comes back more open than it was."""
+    if fields["basis"] != "snapshot":
+        return fields
+    if fields["old"] and fields["old_path"] in checkout.private:
+        fields["old"] = as_private(fields["old"])
+    if is_private(checkout.path / fields["path"]):
+        fields["new"] = as_private(fields["new"])
+        checkout.private.add(fields["path"])
+    else:
+        checkout.private.discard(fields["path"])
+    return fields
 
 
 def _is_stale(folder: Path) -> bool:

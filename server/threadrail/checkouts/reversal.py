@@ -23,6 +23,7 @@ NOT_IN_SNAPSHOTS = "no snapshot holds it"
 NOT_KEPT = "its earlier content is no longer kept"
 OUTSIDE = "it is outside the checkout"
 OBSTRUCTED = "something else is in its place"
+BY_CHILD = "a child session changed it; undo that there"
 YOU = "you or another program"
 
 
@@ -37,11 +38,13 @@ class Move(NamedTuple):
     current: File | None
     wanted: File | None
     overlap: str | None  # whose work it would overwrite
+    is_private: bool  # not everyone may read what is wanted
 
 
 class Reversal(NamedTuple):
     moves: list[Move]
     staying: dict[str, str]  # each with the reason
+    already: frozenset[str] = frozenset()  # they lack the change without our doing, as after a stash
 
     @property
     def overlaps(self) -> list[Move]:
@@ -62,7 +65,7 @@ class Reverser:
             elif change.basis != "snapshot":
                 staying[change.path] = NOT_IN_SNAPSHOTS
         held = [change for change in changes if change.basis == "snapshot" and change.checkout == str(checkout)]
-        moves = []
+        moves, already = [], set()
         for path, steps in sorted(_steps_by_file(held, backwards).items()):
             try:
                 move = self._move(checkout, path, steps)
@@ -73,10 +76,12 @@ class Reverser:
             else:
                 if move.wanted != move.current:
                     moves.append(move)
+                elif _joined(steps):
+                    already.add(path)
         removed = {checkout / move.path for move in moves if move.wanted is None}
         obstructed = {move.path for move in moves if _is_obstructed(checkout, move.path, removed)}
         possible = [move for move in moves if move.path not in obstructed]
-        return Reversal(possible, staying | dict.fromkeys(obstructed, OBSTRUCTED))
+        return Reversal(possible, staying | dict.fromkeys(obstructed, OBSTRUCTED), frozenset(already))
 
     def _move(self, checkout: Path, path: str, steps: list[Step]) -> Move:
         current = wanted = files.read(checkout / path)
@@ -90,8 +95,10 @@ class Reverser:
                 overlap = overlap or self._later_authors(checkout, path, steps)
         sharers = [step.change.shared_with for step in steps if step.change.shared_with]
         if sharers and not overlap:
-            overlap = f"perhaps {self._neighbours.title(sharers[0])}, which ran at the same time"
-        return Move(path, current, wanted, overlap)
+            overlap = f"this session or {self._neighbours.title(sharers[0])}, which ran at the same time"
+        return Move(
+            path, current, wanted, overlap, is_private=not steps[-1].end.startswith(files.git_mode(steps[-1].end))
+        )
 
     def _later_authors(self, checkout: Path, path: str, steps: list[Step]) -> str:
         own = {step.change.number for step in steps}

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threadrail.checkouts import git as plumbing
+from threadrail.checkouts.files import is_private
 from threadrail.checkouts.git import SUBMODULE_MODE, Difference, GitError, git, git_path, line, listed, names
 from threadrail.errors import Refusal
 
@@ -66,6 +67,10 @@ class Snapshots:
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
         return plumbing.read_blobs(self._checkout, blobs, self._variables)
+
+    def private_files(self) -> set[str]:
+        """Lists the files that not everyone may read, which git does not record. It may overlap other calls."""
+        return {path for path in names(self._git("ls-files", "-z")) if is_private(self._checkout / path)}
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return git(self._checkout, *arguments, stdin=stdin, variables=self._variables)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from threadrail.checkouts.recorder import Recorder
 from threadrail.errors import Refusal
 from threadrail.live.activity import Activity
 from threadrail.model import Tool
@@ -66,10 +67,11 @@ class Reply(Wire, forbid_unknown_fields=True):
 
 
 class Inbox:
-    def __init__(self, store: Store, link: Link, activity: Activity) -> None:
+    def __init__(self, store: Store, link: Link, activity: Activity, recorder: Recorder) -> None:
         self._store = store
         self._link = link
         self._activity = activity
+        self._recorder = recorder
 
     async def waiting(self) -> list[tuple[Request, Tool | None]]:
         """Oldest first, each with the call that asks."""
@@ -85,11 +87,17 @@ class Inbox:
             await asyncio.sleep(LOOK_SECONDS)
         return call
 
+    async def before_stop(self, session_id: str) -> None:
+        """Keeps what the user has changed while a call waited from counting as that call's work."""
+        if any(request.session_id == session_id for request in self._activity.requests.values()):
+            await self._recorder.catch_up(session_id)
+
     async def reply(self, reply: Reply) -> None:
         agent, request = await self._link.ready(), self._activity.requests.get(reply.id)
         gone = Refusal("not_found", "That request is no longer waiting for an answer.")
         if request is None:
             raise gone
+        await self._recorder.catch_up(request.session_id)
         try:
             if not request.action:
                 await agent.answer(request, None if reply.decision == "reject" else _answers(request.questions, reply))

@@ -53,12 +53,12 @@ class Queue:
                 async with asyncio.timeout(RETRY_SECONDS if waiting else None):
                     await self._wake.wait()
 
-    async def send_now(self, session_id: str, message_id: str) -> None:
+    async def send_now(self, session_id: str, message_id: str, *, final_undo: bool) -> None:
         agent, session = await self._ownership.writable(session_id)
         async with self._locks[session_id]:
             match await asyncio.to_thread(self._find, session_id, message_id):
                 case Held() as held:
-                    await self._send(held)
+                    await self._send(held, final_undo=final_undo)
                 case Queued(is_report=is_report) if not session.undo:
                     await agent.resume(session, message_id, report=is_report)
                 case _:
@@ -113,8 +113,9 @@ class Queue:
         await asyncio.to_thread(self._held.pause, session_id, problem)
         self._activity.announce()
 
-    async def _send(self, held: Held) -> None:
+    async def _send(self, held: Held, *, final_undo: bool = False) -> None:
         if prompt := await asyncio.to_thread(self._held.prompt, held):
-            await self._conversations.send_held(Order(held.key, held.fingerprint, held.session_id, prompt))
+            order = Order(held.key, held.fingerprint, held.session_id, prompt, makes_undo_final=final_undo)
+            await self._conversations.send_held(order)
             await asyncio.to_thread(self._held.remove, held)
             self._activity.announce()

@@ -40,6 +40,10 @@ class StopRequest(Wire):
     descendants: bool = False
 
 
+class SendQueued(MessageAddress):
+    final_undo: bool = False
+
+
 class Stopped(Done):
     stopped: list[str] = []
 
@@ -165,9 +169,9 @@ def prompt_endpoints(store: Store, conversations: Conversations, queue: Queue) -
         return Done()
 
     @endpoints.post("/api/sessions/{sessionID}/queue/{messageID}/send")
-    async def send_queued(request: MessageAddress) -> Done:
-        """Sends a waiting prompt now, by its storedMessageID."""
-        await queue.send_now(request.session_id, request.message_id)
+    async def send_queued(request: SendQueued) -> Done:
+        """Sends a waiting prompt now, by its storedMessageID. A staged undo needs `finalUndo`."""
+        await queue.send_now(request.session_id, request.message_id, final_undo=request.final_undo)
         return Done()
 
     @endpoints.post("/ui/call-off")

@@ -85,6 +85,7 @@ class Runs:
         running = [each for each in (session, *(child for child, _ in family)) if self._activity.is_busy(each.id)]
         for each in running or [session]:
             await asyncio.to_thread(self._held.pause, each.id, STOPPED)
+            await self._inbox.before_stop(each.id)
             await agent.stop(each)
             for command_id in [key for key, owner in self._activity.commands.items() if owner == each.id]:
                 await agent.stop_command(each, command_id)

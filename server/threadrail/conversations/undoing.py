@@ -13,7 +13,7 @@ from threadrail.checkouts.changes import Change
 from threadrail.checkouts.file_history import FileHistory
 from threadrail.checkouts.git import checkout_of, printable
 from threadrail.checkouts.recorder import Recorder
-from threadrail.checkouts.reversal import NOT_IN_SNAPSHOTS, Reversal, Reverser, changed_since
+from threadrail.checkouts.reversal import BY_CHILD, NOT_IN_SNAPSHOTS, Reversal, Reverser, changed_since
 from threadrail.conversations.ownership import Ownership
 from threadrail.conversations.states import RunStates
 from threadrail.errors import Refusal
@@ -82,7 +82,7 @@ class Undoing:
 
     async def preview_undo(self, session_id: str, message_id: str) -> UndoPlan:
         plan = await asyncio.to_thread(self._plan_undo, await self._idle(session_id), message_id)
-        return await self._with_ignored_files(plan)
+        return await self._with_all_that_stays(plan)
 
     async def preview_redo(self, session_id: str) -> UndoPlan:
         session = await self._idle(session_id)
@@ -99,7 +99,9 @@ class Undoing:
             session = await self._idle(session_id)
             plan = await asyncio.to_thread(self._plan_undo, session, message_id)
             _check(plan, state, may_overlap=overwrite or not files)
-            plan = plan._replace(files=Reversal(plan.files.moves, preview.files.staying) if files else Reversal([], {}))
+            plan = plan._replace(
+                files=plan.files._replace(staying=preview.files.staying) if files else Reversal([], {})
+            )
             written = await self._carry_out(plan, "an undo", partial(agent.undo, session, plan.first.id), ours)
             result = _result(plan, written)
             await asyncio.to_thread(self._note_undone, plan, result if files else None)
@@ -122,9 +124,13 @@ class Undoing:
         noted = [change for change in self._history.stored.of_session(session.id) if change.state != "applied"]
         with self._store.open(session.id, with_undone=True) as log:
             hidden = [change for change in noted if log.find(change.message_id)]
-        if not hidden:  # OpenCode itself has staged it
-            return self._store.staged_undo(session).files
-        return sorted({change.name_in(session.directory) for change in hidden if change.state == "undone"})
+        if hidden:
+            return sorted({change.name_in(session.directory) for change in hidden if change.state == "undone"})
+        named = self._store.staged_undo(session).files  # OpenCode itself has staged it, or we had nothing to take back
+        if session.undo_message_id not in self._history.stored.observed(session.id):
+            return named
+        own = {change.path for change in self._history.stored.of_session(session.id)}
+        return [path for path in named if path in own]
 
     async def _idle(self, session_id: str) -> Session:
         if not await self._states.comes_to_rest(session_id):
@@ -165,16 +171,23 @@ class Undoing:
         later = batches(self._store, session.id, read_without_text, first.header.position, with_undone=True)
         return first, [first, *(message for batch in later for message in batch)]
 
-    async def _with_ignored_files(self, plan: UndoPlan) -> UndoPlan:
-        """A command may have written in an ignored folder, where only the files' times show it."""
+    async def _with_all_that_stays(self, plan: UndoPlan) -> UndoPlan:
+        """Adds what children have changed, and what commands wrote in ignored folders, as the files' times show."""
         if checkout_of(plan.session.directory) is None or not any(message.tools for message in plan.messages):
             return plan
         left_out = await self._recorder.left_out(plan.checkout)
         found = await asyncio.to_thread(lambda: list(changed_since(plan.checkout, left_out, plan.first.created)))
-        named = plan.files.staying | dict.fromkeys(found, NOT_IN_SNAPSHOTS)
+        by_children = await asyncio.to_thread(self._changed_by_children, plan)
+        named = dict.fromkeys(by_children, BY_CHILD) | plan.files.staying | dict.fromkeys(found, NOT_IN_SNAPSHOTS)
         folders_of_named = {f"{parent}/" for path in named for parent in Path(path).parents}
         staying = {path: named[path] for path in sorted(named) if path not in folders_of_named}
-        return plan._replace(files=Reversal(plan.files.moves, staying))
+        return plan._replace(files=plan.files._replace(staying=staying))
+
+    def _changed_by_children(self, plan: UndoPlan) -> set[str]:
+        children = {tool.child_id for message in plan.messages for tool in message.tools if tool.child_id}
+        changes = [change for child_id in children for change in self._history.stored.of_session(child_id)]
+        paths = {each.path for each in changes if each.checkout == str(plan.checkout) and each.state != "undone"}
+        return paths - {move.path for move in plan.files.moves}
 
     async def _carry_out(
         self, plan: UndoPlan, action: str, ask_agent: Callable[[], Awaitable[None]], ours: set[str]
@@ -195,7 +208,8 @@ class Undoing:
         except BaseException:
             await asyncio.to_thread(overwriting.finish, {})
             raise
-        return await asyncio.to_thread(overwriting.finish, wanted)
+        access = {move.path: 0o600 for move in plan.files.moves if move.is_private}
+        return await asyncio.to_thread(overwriting.finish, wanted, access)
 
     async def _check_neighbours(self, plan: UndoPlan) -> None:
         if self._agent_snapshots.rewrites_every_file(plan.session):
@@ -206,7 +220,7 @@ class Undoing:
 
     def _note_undone(self, plan: UndoPlan, result: Moved | None) -> None:
         """Without a result, all files were kept."""
-        staying = {each.path for each in result.staying} if result else set()
+        staying = {each.path for each in result.staying} | plan.files.already if result else set()
         undone = [each for each in plan.changes if result and each.basis == "snapshot" and each.path not in staying]
         self._history.stored.set_state(undone, "undone")
         self._history.stored.set_state(list(set(plan.changes) - set(undone)), "kept")

@@ -48,6 +48,9 @@ class Activity:
         is_expected = self._expected.get(session_id, 0) > time.monotonic()
         return is_expected or session_id in self.running or session_id in list(self.commands.values())
 
+    def calls_awaiting_permission(self) -> set[str]:
+        return {request.call[1] for request in list(self.requests.values()) if request.call}
+
     def last_ended(self, session_id: str) -> float:
         return self._ended.get(session_id, 0)
 

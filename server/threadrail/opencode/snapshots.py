@@ -3,10 +3,11 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from threadrail.checkouts import files
 from threadrail.checkouts.git import NO_SETTINGS, GitError, git, names
 from threadrail.errors import Refusal
 from threadrail.model import Message, Session
@@ -46,5 +47,20 @@ class OpenCodeSnapshots:
             places = {"GIT_DIR": str(repository), "GIT_WORK_TREE": str(checkout), "GIT_INDEX_FILE": f"{scratch}/index"}
             git(checkout, "read-tree", tree, variables=NO_SETTINGS | places)
             git(checkout, "update-index", "-q", "--refresh", variables=NO_SETTINGS | places)
-            return names(git(checkout, "diff-files", "-z", "--name-only", variables=NO_SETTINGS | places))
+            differing = names(git(checkout, "diff-files", "-z", "--name-only", variables=NO_SETTINGS | places))
+            return [*differing, *_altered_by_checkout(checkout, Path(scratch), NO_SETTINGS | places)]
         return []
+
+
+def _altered_by_checkout(checkout: Path, scratch: Path, variables: dict[str, str]) -> Iterator[str]:
+    """Lists the files that git takes for unchanged, but would write with other bytes or permissions."""
+    (scratch / "new").touch(0o777)
+    usual = files.permissions(scratch / "new") or 0
+    for entry in names(git(checkout, "ls-files", "-z", "--eol", variables=variables)):
+        endings, _, path = entry.partition("\t")
+        stored, present, attributes = endings.split(maxsplit=2)
+        written = "crlf" if "eol=crlf" in attributes else stored.removeprefix("i/")
+        if present != f"w/{written}" or files.permissions(checkout / path) not in (None, usual, usual & 0o666):
+            yield path
+    plain = ":(exclude,attr:!filter !ident !working-tree-encoding)"
+    yield from names(git(checkout, "ls-files", "-z", plain, variables=variables | {"GIT_LITERAL_PATHSPECS": "0"}))

@@ -80,7 +80,7 @@ def bin_endpoints(store: Store, bin_: Bin, spawns: SpawnStore, recorder: Recorde
 
     def restore_files(entry: BinEntry, paths: list[str]) -> Restored:
         overwriting = Overwriting(bin_, "Overwritten by a restore", Path(entry.checkout), paths)
-        written = overwriting.finish({path: bin_.read(entry, path) for path in paths})
+        written = overwriting.finish({path: bin_.read(entry, path) for path in paths}, bin_.permissions(entry))
         if written.failed:
             cause = f"{some(written.failed)} could not be written. The copies are in {bin_.folder_of(entry)}."
             raise Refusal("conflict", cause)

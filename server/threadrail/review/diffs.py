@@ -93,7 +93,7 @@ class Diffs:
             return listed._replace(note="No snapshot holds it: git ignores it, or it is too large.")
         if change.basis == "call":
             return listed._replace(patches=lambda: told(change), note="From the tool call: no snapshot holds it.")
-        note = mode_note(change.old[:6], change.new[:6])
+        note = mode_note(files.git_mode(change.old), files.git_mode(change.new))
         if change.shared_with:
             note = f"It may be the work of {self._title_of(change.shared_with)}, which ran at the same time. {note}"
         if change.additions is None:

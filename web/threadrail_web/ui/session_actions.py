@@ -76,6 +76,9 @@ class SessionActions:
         for suffix, name in EXPORTS.items():
             command(f"export-{suffix}", f"Export as {name}", "", partial(_export, suffix), reading)
         actions.on("post", lambda button: client.post(dom.data(button, "url"), {}))
+        actions.on(
+            "send-queued", lambda button: panel.session and self._send_queued(panel.session, dom.data(button, "url"))
+        )
         dom.listen(dom.find("#session-menu"), "beforetoggle", lambda _: self._label_menu())
 
     def _is_open(self, session: SessionHead) -> bool:
@@ -138,6 +141,10 @@ class SessionActions:
     async def _compact(self, session: SessionHead) -> None:
         if await self._composer.sender.may_make_undo_final(session, "Compact"):
             await _post(session, "compact", {"finalUndo": bool(session.undo)})
+
+    async def _send_queued(self, session: SessionHead, url: str) -> None:
+        if await self._composer.sender.may_make_undo_final(session, "Send"):
+            await client.post(url, {"finalUndo": bool(session.undo)})
 
     async def _delete(self, session: SessionHead) -> None:
         plan = await self._dialogs.unless_left(client.get_text(f"/ui/s/{client.segment(session.id)}/delete"))

@@ -132,7 +132,7 @@ class AgentV2:
         if session.undo:
             await self._commit_undo(session)
         # A prompt has no model or agent of its own, and each switch leaves a row in the transcript.
-        if prompt.agent and prompt.agent != session.agent:
+        if prompt.agent and prompt.agent != (session.agent or await self._default_agent(session.directory)):
             await self._on(session, "POST", "/agent", {"agent": prompt.agent})
         if prompt.model and prompt.model != session.model:
             await self._on(session, "POST", "/model", {"model": _model(prompt.model)})
@@ -155,6 +155,9 @@ class AgentV2:
                 await self._on(session, "POST", "/synthetic", body | stamp)
             case None:
                 await self._on(session, "POST", "/prompt", body | extras)
+
+    async def _default_agent(self, directory: str) -> str | None:
+        return next((each["id"] for each in await self._in(directory, "GET", "/api/agent")), None)
 
     async def _is_command(self, directory: str, name: str) -> bool:
         return any(each["name"] == name for each in await self._in(directory, "GET", "/api/command"))

@@ -131,7 +131,8 @@ def message(header: Header, created: int, data: bytes | None, part_rows: list[tu
     if compacts and finished and not info.error:
         summary = "\n\n".join(part.text for part in parts if isinstance(part, Text))
         parts = [Notice("compaction", "Context compacted", summary)]
-    if info.error and info.error.name == _ABORTED:
+    stopped_while_retrying = finished and not (parts or info.finish or info.error)
+    if stopped_while_retrying or (info.error and info.error.name == _ABORTED):
         parts.append(Notice("stopped", "Stopped"))
     elif info.error:
         parts.append(Notice("error", COMPACTION_FAILED if compacts else "The run failed", info.error.text))
