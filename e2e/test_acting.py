@@ -23,7 +23,7 @@ def test_copy_fork_undo_redo_and_resend(chat, bench):
     chat.until(lambda: chat.clipboard().endswith(f"/s/{session_id}/m/{answer.get_attribute('data-message-id')}"))
 
     chat.from_menu_of(answer, "Undo to here")
-    expect(page.locator("#ask li")).to_have_text("undone.txt+2 −0")
+    expect(page.locator("#ask li")).to_have_text("undone.txtis removed")
     expect(chat.button("Keep the files")).to_have_count(1)
     chat.button("Undo").click()
     expect(page.locator("#panel")).to_contain_text("undone.txt. Your next prompt makes this final.")
