@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.databases import Writer
+from tests.support.harness import managed
 from tests.support.server import application
-from tests.support.workbench import managed
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
@@ -37,16 +37,43 @@ def anyio_backend():
     return "asyncio"
 
 
-@pytest.fixture(
-    scope="module",
-    params=[
-        pytest.param(major, id=f"{major}.x", marks=pytest.mark.xdist_group(f"opencode-{major}")) for major in (2, 1)
-    ],
-)
-def bench(request, tmp_path_factory):
-    """Threadrail with the real OpenCode that it has started, shared by the tests of a module."""
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Also run the tests that are marked as slow.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Leaves out the slow tests, and keeps those that share an OpenCode on one worker."""
+    slow = [] if config.getoption("--all") else [item for item in items if item.get_closest_marker("slow")]
+    config.hook.pytest_deselected(items=slow)
+    items[:] = [item for item in items if item not in slow]
+    for item in items:
+        major = getattr(item, "callspec", None) and item.callspec.params.get("shared_bench")
+        if major and not item.get_closest_marker("xdist_group"):
+            area = "pages" if "browser" in item.fixturenames else "api"
+            item.add_marker(pytest.mark.xdist_group(f"{area}-{major}"))
+
+
+@pytest.fixture(scope="session", params=[2, 1], ids=["2.x", "1.x"])
+def shared_bench(request, tmp_path_factory):
     commands = {"greet": {"template": "Greet $ARGUMENTS warmly", "description": "Say hello"}}
     with managed(
         tmp_path_factory.mktemp("bench"), request.param, **{"commands" if request.param == 2 else "command": commands}
     ) as running:
+        yield running
+
+
+@pytest.fixture
+def bench(shared_bench):
+    """Threadrail with the real OpenCode that it has started. Tests share it, and each makes sessions of its own."""
+    improvise = shared_bench.model.improvise
+    yield shared_bench
+    shared_bench.model.improvise = improvise
+    shared_bench.stop_every_run()
+
+
+@pytest.fixture
+def own_bench(tmp_path, major):
+    """The same, for a test that counts all sessions or kills processes at random."""
+    with managed(tmp_path, major) as running:
         yield running

@@ -85,7 +85,7 @@ def compress(content: bytes, path: Path) -> None:
 
 def build_runtime() -> None:
     frontend = runpy.run_path(str(ROOT / "server" / "threadrail" / "pages" / "frontend.py"))
-    sources = frontend["pack_sources"](ROOT / "web" / "threadrail_web")
+    sources = frontend["pack_sources"](ROOT / "web" / "threadrail_web", ROOT / "web" / "threadrail_shared")
     sources_digest = frontend["digest"](sources)
     precompile = sys.version_info[:2] == PYODIDE_PYTHON
     # Browsers keep these files for good, so a name changes whenever its content does.

@@ -10,10 +10,10 @@ from playwright.sync_api import sync_playwright
 from bench import probe
 from bench.browser import POINTER, add_frames, cold_profile
 from bench.products import Threadrail
+from tests.support.harness import Harness
 from tests.support.mcp_client import with_client
 from tests.support.opencode import PASSWORD, Home, OpenCode
 from tests.support.server import Server, run_command
-from tests.support.workbench import Workbench
 from threadrail.demo.model import CHUNK_CHARS
 
 REPEATS = 20
@@ -31,7 +31,7 @@ def measure(folder, major, results):
         with Server(
             folder, "--db", home.database, "--opencode-url", opencode.url, OPENCODE_PASSWORD=PASSWORD
         ) as server:
-            bench = Workbench(home, server)
+            bench = Harness(home, server)
             parent = bench.finished()
             _starts(bench, opencode, results)
             with_client(server, lambda client: _delegation(bench, client, results))

@@ -3,10 +3,10 @@
 import random
 from contextlib import closing
 
+from tests.support.harness import Harness
 from tests.support.opencode import PASSWORD, Home, OpenCode
 from tests.support.repositories import repository
 from tests.support.server import Server
-from tests.support.workbench import Workbench
 
 SIZES = (5_000, 50_000)
 NOT_IN_GIT = 0  # the column of a folder where no snapshot is taken
@@ -19,7 +19,7 @@ def measure(folder, results):
         opencode.create()
         arguments = "--db", home.database, "--opencode-url", opencode.url
         with Server(folder, *arguments, OPENCODE_PASSWORD=PASSWORD) as server:
-            bench = Workbench(home, server)
+            bench = Harness(home, server)
             (folder / "plain").mkdir()
             _prompts(bench, folder / "plain", NOT_IN_GIT, results)
             for size in SIZES:

@@ -8,9 +8,9 @@ from playwright.sync_api import sync_playwright
 from bench import browser, probe
 from bench.corpus import Shape, mark, session_id, write_corpus
 from bench.products import Threadrail, resident_mb, wait_for_index
+from tests.support.harness import Harness
 from tests.support.opencode import PASSWORD, Home, OpenCode, script
 from tests.support.server import Server
-from tests.support.workbench import Workbench
 
 MINUTES = 10
 SIZES = 1500, 11_000
@@ -28,7 +28,7 @@ def run(folder):
         sync_playwright() as playwright,
         browser.cold_profile(playwright, product := Threadrail(server)) as context,
     ):
-        bench = Workbench(home, server)
+        bench = Harness(home, server)
         talking = bench.finished()
         wait_for_index(server)
         page, _ = probe.visit(context, product.address(SIZES[0]), "true")

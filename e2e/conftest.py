@@ -15,6 +15,13 @@ from threadrail.demo.project import write_demo
 
 BROWSERS = Path(__file__).parent.parent / ".tools" / "browsers"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# This list replaces Playwright's own. The first two lines would each start a process for every window.
+UNUSED_FEATURES = """
+    SpareRendererForSitePerProcess PreloadTopChromeWebUI InitialWebUI WebUIReloadButton
+    WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup
+    OptimizationHints NetworkTimeServiceQuerying MediaRouter LensOverlay AimEnabled Translate HttpsUpgrades
+    PaintHolding DestroyProfileOnBrowserClose AvoidUnnecessaryBeforeUnloadCheckSync
+""".split()  # noqa: SIM905
 
 expect.set_options(timeout=20_000)
 
@@ -23,18 +30,21 @@ def launch_options():
     on_path = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
     executable = os.environ.get("THREADRAIL_CHROMIUM") or next(filter(None, on_path), None)
     # Playwright hides scrollbars, and then their thumbs cannot be dragged.
-    options = {"args": QUIET, "ignore_default_args": ["--hide-scrollbars"]}
+    options = {
+        "args": [*QUIET, f"--disable-features={','.join(UNUSED_FEATURES)}"],
+        "ignore_default_args": ["--hide-scrollbars"],
+    }
     return options | ({"executable_path": executable} if executable else {"channel": "chromium"})
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def playwright():
     os.environ["PLAYWRIGHT_BROWSERS_PATH"] = str(BROWSERS)
     with sync_playwright() as started:
         yield started
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(playwright):
     with closing(playwright.chromium.launch(**launch_options())) as launched:
         yield launched
@@ -54,9 +64,20 @@ def demo(demo_file, tmp_path):
         yield writer
 
 
+@pytest.fixture(scope="session")
+def shared_server(demo_file, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shared")
+    with Server(folder, "--db", demo_file) as running:
+        yield running
+
+
 @pytest.fixture
-def server(demo, tmp_path):
-    with Server(tmp_path, "--db", demo.path) as running:
+def server(request, tmp_path):
+    """Serves the demo. A test that changes it, or stops the server, asks for `demo` too, and gets a server of its own."""
+    if "demo" not in request.fixturenames:
+        yield request.getfixturevalue("shared_server")
+        return
+    with Server(tmp_path, "--db", request.getfixturevalue("demo").path) as running:
         yield running
 
 

@@ -1,5 +1,6 @@
 """What a person does in the page, and what they would see."""
 
+import math
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -27,13 +28,26 @@ def nth(index):
     return f"msg_demo_long_{index:07d}"
 
 
-class Offset(float):
-    """A browser scrolls by whole pixels and lays text out by fractions, so the same place is within one pixel."""
+class Top(tuple):
+    """The first message in view and its offset, which equals any other that describes the same view.
+
+    A browser scrolls by whole pixels and lays text out by fractions. So the same view is within one pixel, and may
+    begin with a sliver of the message before.
+    """
 
     __hash__ = None
 
+    def __new__(cls, first, offsets):
+        top = super().__new__(cls, (first, offsets[first]))
+        top.offsets = offsets
+        return top
+
     def __eq__(self, other):
-        return abs(self - other) < 1
+        key, offset = other
+        return abs(self.offsets.get(key, math.inf) - offset) < 1
+
+    def __ne__(self, other):
+        return not self == other
 
 
 class Reader:
@@ -157,13 +171,12 @@ class Reader:
         return self.page.eval_on_selector_all("[data-message-id]", "all => all.map(m => m.dataset.messageId)")
 
     def top(self):
-        """The first message in view, and its offset."""
-        key, offset = self.transcript.evaluate("""scroller => {
-          const edge = scroller.getBoundingClientRect().top;
-          const first = [...scroller.querySelectorAll('[data-message-id]')].find(m => m.getBoundingClientRect().bottom > edge + 1);
-          return [first.dataset.messageId, first.getBoundingClientRect().top - edge];
+        first, offsets = self.transcript.evaluate("""scroller => {
+          const edge = scroller.getBoundingClientRect().top, all = [...scroller.querySelectorAll('[data-message-id]')];
+          const at = all.findIndex(m => m.getBoundingClientRect().bottom > edge + 1), near = all.slice(Math.max(0, at - 1), at + 2);
+          return [all[at].dataset.messageId, Object.fromEntries(near.map(m => [m.dataset.messageId, m.getBoundingClientRect().top - edge]))];
         }""")
-        return key, Offset(offset)
+        return Top(first, offsets)
 
     def expect_at(self, key):
         expect(self.message(key)).to_be_in_viewport()

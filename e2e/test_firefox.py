@@ -6,7 +6,6 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
-import pytest
 from websockets.sync.client import connect
 
 from tests.support.opencode import program
@@ -83,7 +82,6 @@ def firefox(profile):
             process.terminate()
 
 
-@pytest.mark.xdist_group("opencode-2")
 def test_open_jump_and_stream(tmp_path):
     with (
         Server(tmp_path, "--demo", THREADRAIL_DEMO_OPENCODE=str(program(2))) as server,

@@ -22,6 +22,7 @@ WAYS = [(python, source) for python in PYTHONS for source in ("wheel", "git")] o
 
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize(("python", "source"), WAYS)
+@pytest.mark.slow
 def test_the_demo_runs(visit, tmp_path, python, source):
     def uv(*arguments):
         places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}

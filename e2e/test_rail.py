@@ -140,6 +140,7 @@ def test_the_rail_is_one_tab_stop_with_arrow_keys(reader):
     expect(reader.page.get_by_role("button", name="Latest message")).to_be_focused()
 
 
+@pytest.mark.slow
 def test_a_million_entries(visit, demo, tmp_path):
     demo.session("ses_huge")
     demo.db.execute("""

@@ -1,6 +1,7 @@
 """Signing in, and what other programs on this machine can learn from the browser."""
 
 import httpx2
+import pytest
 from playwright.sync_api import expect
 
 from e2e.reader import LONG, nth
@@ -53,6 +54,7 @@ def test_a_tab_tells_the_next_holder_of_the_port_nothing_and_recovers(reader, se
     assert "One thing is left" in download.value.path().read_text()
 
 
+@pytest.mark.usefixtures("demo")
 def test_a_picture_loads_and_opens_also_after_a_restart(visit, server):
     index = next(n for n, message in enumerate(walk(server.http, LONG)) if message.get("files"))
     reader = visit(server, f"/s/{LONG}/m/{nth(index)}")

@@ -62,7 +62,7 @@ def test_a_second_try_goes_with_the_folder_and_choices_that_then_show(visit, ben
     reader.button("Send").click()
     reader.expect_idle("Noted.")
     assert "The other readme" in last_prompt(bench)
-    assert bench.get(f"/ui/s/{reader.session_id}/panel")["agent"] == "plan"
+    assert bench.get(f"/ui/s/{reader.session_id}/panel")["choices"]["agent"] == "plan"
 
     page.locator("#model").select_option("demo/scripted-mini")
     expect(reader.reload().page.locator("#model")).to_have_value("demo/scripted-mini")

@@ -10,8 +10,10 @@ from markdown_it import MarkdownIt
 
 from tests.support.opencode import Home, OpenCode, program, script
 from tests.support.server import run_command
+from threadrail.cli.histories import open_histories
 from threadrail.export.formats import Exporter
-from threadrail.opencode.storage.store import Store
+from threadrail.history import walk
+from threadrail.history.histories import Histories
 
 
 def test_opencode_imports_the_json(bench, tmp_path):
@@ -54,14 +56,22 @@ def test_an_empty_session_is_valid_json(writer, http):
 
 
 @pytest.mark.parametrize("kind", ["md", "json", "html"])
-def test_memory_does_not_grow_with_the_session(writer, kind):
-    writer.session()
-    with writer.db:
-        for _ in range(3000):
-            writer.say("ses_a", "Look", tools=[("fetch", {}, "word " * 1500)])
-    with closing(Store(writer.path)) as store:
+def test_memory_does_not_grow_with_the_session(writer, kind, monkeypatch):
+    def peak_for(messages):
+        session_id = f"ses_{messages}"
+        writer.session(session_id)
+        with writer.db:
+            for _ in range(messages):
+                writer.say(session_id, "Look", tools=[("fetch", {}, "word " * 1000)])
         tracemalloc.start()
-        size = sum(map(len, Exporter(store, lambda _: None).pieces(store.session("ses_a"), kind)))
-        peak = tracemalloc.get_traced_memory()[1]
+        size = sum(map(len, Exporter(histories).pieces(histories.session(session_id), kind)))
+        _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-    assert peak < size / 1.5
+        assert size > messages * 5000
+        return peak
+
+    monkeypatch.setattr(walk, "BATCH_MESSAGES", 20)
+    histories = Histories(open_histories(writer.path))
+    with closing(histories.default):
+        peak_for(1)  # loads the templates
+        assert peak_for(480) < 1.5 * peak_for(60)

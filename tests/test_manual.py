@@ -13,14 +13,14 @@ from tests.support.mcp_client import call, with_client
 from tests.support.opencode import program
 from tests.support.server import Server, private_environment
 from tests.support.waiting import eventually
-from threadrail.cli import main
+from threadrail.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 PROGRAMS = Path(sys.executable).parent
 SERVES = re.compile(r"(threadrail|scripts/start)( --|$)")
 
-pytestmark = pytest.mark.xdist_group("opencode-1")
+pytestmark = pytest.mark.xdist_group("manual")
 
 
 def text(page):

@@ -12,7 +12,8 @@ def text(bench, path, **query):
     return " ".join(re.sub(r"<[^>]+>", " ", bench.http.get(path, params=query).text).split())
 
 
-def test_descendants_count_and_a_forks_copies_do_not(bench):
+def test_descendants_count_and_a_forks_copies_do_not(own_bench):
+    bench = own_bench
     parent = bench.finished(script({"tools": [bench.home.shell("true")]}))
     bench.finished(parentID=parent)
     fork = bench.post(f"/api/sessions/{parent}/fork")["id"]

@@ -1,3 +1,3 @@
-from threadrail.cli import main
+from threadrail.cli.main import main
 
 main()

@@ -8,7 +8,7 @@ from tests.support.repositories import AWKWARD_SETTINGS, commit, git, on_disk, r
 from threadrail.checkouts import bin as bins
 from threadrail.checkouts import contents, snapshots
 from threadrail.checkouts.snapshots import Snapshots
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
 
 
 def changed(taker, old, new):

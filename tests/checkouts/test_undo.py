@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.harness import is_alive
 from tests.support.mcp_client import call, refusal
 from tests.support.opencode import SLOW, OpenCode, script, tool
 from tests.support.repositories import AWKWARD_SETTINGS, commit, git, numbered, on_disk, repository, write
 from tests.support.server import message_id
 from tests.support.waiting import eventually
-from tests.support.workbench import is_alive
 
 ROUNDS = int(os.environ.get("THREADRAIL_FILE_ROUNDS", 30))
 SEED = int(os.environ.get("THREADRAIL_SEED", 1))

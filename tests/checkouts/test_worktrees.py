@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.harness import words_of
 from tests.support.repositories import AWKWARD_SETTINGS, commit, git, numbered, on_disk, repository, write
 from tests.support.server import application
-from tests.support.workbench import words_of
 from threadrail.checkouts import worktrees
-from threadrail.reports.spawn_store import Spawn, SpawnStore
+from threadrail.delegation.spawn_store import Spawn, SpawnStore
 from threadrail.state.database import StateDatabase
 
 pytestmark = pytest.mark.parametrize("major", [2])

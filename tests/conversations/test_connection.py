@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from tests.support.databases import Writer, restore_sample
+from tests.support.harness import Harness, Proxy, environment_with_opencode, is_alive, managed
 from tests.support.opencode import PASSWORD, Home, OpenCode, free_port, posing_as, program, script, tool
 from tests.support.server import Server, run_command
 from tests.support.waiting import eventually
-from tests.support.workbench import Proxy, Workbench, environment_with_opencode, is_alive, managed
 from threadrail.demo.project import LONG_SESSION
 
 
@@ -43,7 +43,7 @@ def test_the_running_service_is_used_and_left_running(tmp_path):
     home = Home(tmp_path, 2)
     with OpenCode(home, arguments=["--service"]) as service:
         with Server(tmp_path, **environment_with_opencode(home)) as server:
-            bench = Workbench(home, server)
+            bench = Harness(home, server)
             bench.finished()
             assert bench.opencode_pid() is None
         assert service.process.poll() is None
@@ -61,7 +61,7 @@ def test_a_server_on_a_copy_of_the_database_is_not_written_through(tmp_path, maj
             with Server(
                 tmp_path, "--db", tmp_path / "copy.db", "--opencode-url", url, OPENCODE_PASSWORD=PASSWORD
             ) as server:
-                bench = Workbench(home, server)
+                bench = Harness(home, server)
                 assert "another database" in agent_status(server)["problem"]
                 assert "another database" in bench.post("/api/conversations", bench.request(), 502)["error"]
                 bench.follow_up(session_id, "Hello", expect=502)
@@ -88,7 +88,7 @@ def test_sessions_in_tables_that_the_server_does_not_write_are_watch_only(tmp_pa
     home.database.parent.mkdir(parents=True)
     restore_sample(home.database, 1)
     with Server(tmp_path, **environment_with_opencode(home)) as server:
-        result = Workbench(home, server).follow_up("ses_d28d4a6a7ffeoaXzdOVjoEi5EI", "Hello", expect=409)
+        result = Harness(home, server).follow_up("ses_d28d4a6a7ffeoaXzdOVjoEi5EI", "Hello", expect=409)
         assert "tables that OpenCode 1.19.5 does not write" in result["error"]
     home.model.close()
 
@@ -99,7 +99,7 @@ def test_the_demo_prompts_its_own_opencode_and_leaves_the_users_database_alone(t
     before = restore_sample(home.database, 2).read_bytes()
     variables = home.environment | {"THREADRAIL_DEMO_OPENCODE": str(program(2)), "OPENCODE_DB": str(home.database)}
     with Server(tmp_path, "--demo", **variables) as server:
-        bench = Workbench(home, server)
+        bench = Harness(home, server)
         bench.follow_up(LONG_SESSION, "Hello")
         assert "scripted model" in bench.wait(LONG_SESSION)["answer"]
         bench.crash_and_restart()
@@ -118,7 +118,7 @@ def test_what_doctor_prints_gives_a_1x_of_ones_own_the_tools(tmp_path):
         advice = run_command(tmp_path, "doctor", *place, "--data-dir", server.data).stdout
         assert "but cannot send prompts" in advice
         with OpenCode(home, port=port, OPENCODE_CONFIG_CONTENT=advice[advice.index("{") :], **user):
-            bench = Workbench(home, server)
+            bench = Harness(home, server)
             session_id = bench.finished(script({"tools": [tool("search_history", query="aardvark")]}, text="Aardvark"))
             assert bench.messages(session_id, '\\"source\\":\\"user\\"')
     home.model.close()
@@ -172,7 +172,7 @@ def test_1x_takes_prompts_with_a_user_name_commented_settings_and_no_network(tmp
         "npm_config_registry": f"http://127.0.0.1:{free_port()}",
     }
     with Server(tmp_path, **variables) as server:
-        bench = Workbench(home, server)
+        bench = Harness(home, server)
         steps = [home.shell("echo retries=[$npm_config_fetch_retries]"), tool("search_history", query="aardvark")]
         session_id = bench.finished(script({"tools": steps}, text="Aardvark"), agent="mine")
         assert bench.messages(session_id, "retries=[]")

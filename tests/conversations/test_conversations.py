@@ -5,10 +5,10 @@ import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.support.harness import MODEL, environment_with_opencode
 from tests.support.opencode import QUESTION, SLOW, OpenCode, script
 from tests.support.server import TOKEN, message_id, run_command
 from tests.support.waiting import eventually
-from tests.support.workbench import MODEL, environment_with_opencode
 from threadrail.demo.highlights import latency_chart
 
 

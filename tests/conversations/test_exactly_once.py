@@ -6,21 +6,21 @@ import threading
 import httpx2
 import pytest
 
+from tests.support.harness import proxied
 from tests.support.opencode import PASSWORD, script
 from tests.support.server import application
 from tests.support.waiting import eventually
-from tests.support.workbench import proxied
 from threadrail.conversations import service
+from threadrail.live import connections
 from threadrail.live.activity import Activity
-from threadrail.opencode import link
-from threadrail.opencode.api import client
+from threadrail.sources.opencode.api import client
 
 STEPS = {"create": re.compile(r"(/api)?/session$"), "prompt": re.compile(r".*/prompt(_async)?$")}
 
 
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(m, id=f"{m}.x", marks=pytest.mark.xdist_group(f"opencode-{m}")) for m in (2, 1)],
+    params=[pytest.param(m, id=f"{m}.x", marks=pytest.mark.xdist_group(f"proxied-{m}")) for m in (2, 1)],
 )
 def bench(request, tmp_path_factory):
     with proxied(tmp_path_factory.mktemp("proxied"), request.param) as running:
@@ -147,7 +147,7 @@ def test_a_failure_to_mark_the_session_is_logged_and_swallowed(bench, impatient,
 def test_a_stalled_event_stream_is_replaced_and_the_state_read_again(bench, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENCODE_PASSWORD", PASSWORD)
     monkeypatch.setattr(client, "STALL_SECONDS", 0.5)
-    monkeypatch.setattr(link, "READY_SECONDS", 0.1)
+    monkeypatch.setattr(connections, "READY_SECONDS", 0.1)
     released = threading.Event()
     session_id = bench.start(script({"tools": [bench.home.shell("rm -f junk")]}))
     pending = bench.wait(session_id)["pending"]

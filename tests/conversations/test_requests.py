@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
+from threadrail.conversations.failures import PromptFailure
 from threadrail.conversations.registry import MAX_ENTRIES, Registry
 from threadrail.conversations.requests import StartRequest, fingerprint, parse
-from threadrail.conversations.results import Failure
-from threadrail.opencode.api.agent import UpstreamError
+from threadrail.domain.errors import UpstreamError
 
 PARTS = [
     {"type": "text", "text": "hello"},
@@ -75,8 +75,8 @@ def test_the_fingerprint_ignores_key_order_and_nulls_but_not_part_order():
 
 
 def test_the_ambiguity_rule():
-    assert [status for status in range(400, 500) if UpstreamError(status).ambiguous] == [408, 429, 499]
-    assert all(UpstreamError(status).ambiguous for status in (None, 500, 503))
+    assert [status for status in range(400, 500) if UpstreamError("OpenCode", status).ambiguous] == [408, 429, 499]
+    assert all(UpstreamError("OpenCode", status).ambiguous for status in (None, 500, 503))
 
 
 class Work:
@@ -95,9 +95,9 @@ async def test_work_is_shared_outlives_its_caller_and_is_cached_for_five_minutes
     registry = Registry(lambda: now[0])
     first, second = (asyncio.create_task(registry.run("key", "a", work)) for _ in range(2))
     await asyncio.sleep(0)
-    with pytest.raises(Failure) as conflict:
+    with pytest.raises(PromptFailure) as conflict:
         await registry.run("key", "b", work)
-    assert conflict.value.status == 409
+    assert conflict.value.reason == "conflict"
     first.cancel()
     work.gate.set()
     assert await second == 1
@@ -112,9 +112,9 @@ async def test_only_completed_entries_are_evicted():
     await registry.run("done", "", quick)
     waiting = [asyncio.create_task(registry.run(str(number), "", slow)) for number in range(MAX_ENTRIES)]
     await asyncio.sleep(0)
-    with pytest.raises(Failure) as full:
+    with pytest.raises(PromptFailure) as full:
         await registry.run("done", "", quick)
-    assert (full.value.status, full.value.result.phase) == (503, "unavailable")
+    assert (full.value.reason, full.value.result.phase) == ("unavailable", "unavailable")
     slow.gate.set()
     await asyncio.gather(*waiting)
     assert await registry.run("done", "", quick) == 2

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support import tool_server
+from tests.support.harness import words_of
 from tests.support.mcp_client import call, refusal
 from tests.support.opencode import QUESTION, SLOW, script, tool
 from tests.support.repositories import repository
 from tests.support.server import run_command
 from tests.support.waiting import eventually
-from tests.support.workbench import words_of
 
 MINI = {"providerID": "demo", "modelID": "scripted-mini"}
 PNG = base64.b64decode(
@@ -203,7 +203,7 @@ def test_a_command_goes_with_what_was_chosen(bench):
         True,
         True,
     )
-    assert bench.get(f"/ui/s/{session_id}/panel")["model"]["variant"] == "high"
+    assert bench.get(f"/ui/s/{session_id}/panel")["choices"]["variant"] == "high"
     assert "cannot take attached files" in bench.command(session_id, "!ls", 400, parts=[note])["message"]
 
 

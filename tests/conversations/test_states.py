@@ -7,12 +7,13 @@ import pytest
 
 from tests.support.opencode import free_port
 from tests.support.server import application
+from threadrail.cli.histories import open_histories
 from threadrail.conversations.states import RunStates
 from threadrail.history.catalog import Catalog
+from threadrail.history.histories import Histories
 from threadrail.live.activity import Activity
 from threadrail.live.hub import Hub
-from threadrail.opencode.api import events_v1
-from threadrail.opencode.storage.store import Store
+from threadrail.sources.opencode.api import events_v1
 from threadrail.state.database import StateDatabase
 
 
@@ -24,19 +25,25 @@ async def test_a_failure_counts_from_when_it_is_said_though_it_is_stored_later(w
 
     step = writer.session(messages=2)[-1]
     writer.set_raw(step, json.dumps({"role": "assistant", "time": {"created": 1}}))
-    store, state = Store(writer.path), StateDatabase(tmp_path / "state.db")
-    activity = Activity(Catalog(store), state, Hub())
+    histories, state = Histories(open_histories(writer.path)), StateDatabase(tmp_path / "state.db")
+    activity = Activity(histories, Catalog(histories), state, Hub())
     nobody_else, not_recording = (
         SimpleNamespace(runs_elsewhere=runs_elsewhere),
         SimpleNamespace(recording_after=lambda _: None),
     )
-    states = RunStates(store, SimpleNamespace(state="connected"), activity, nobody_else, not_recording)
-    assert (await states.of(store.session("ses_a"))).kind == "unfinished"
+    states = RunStates(
+        histories,
+        SimpleNamespace(of=lambda _: SimpleNamespace(state="connected")),
+        activity,
+        nobody_else,
+        not_recording,
+    )
+    assert (await states.of(histories.session("ses_a"))).kind == "unfinished"
     error = {"sessionID": "ses_a", "error": {"name": "APIError", "data": {"message": "No credit\n    at run (x.js)"}}}
     for event in events_v1.translate({"payload": {"type": "session.error", "properties": error}}):
         activity.apply(event)
-    assert (await states.of(store.session("ses_a")))[:2] == ("failed", "No credit")
-    store.close()
+    assert (await states.of(histories.session("ses_a")))[:2] == ("failed", "No credit")
+    histories.default.close()
     state.close()
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from threadrail.domain.events import Delta
 from threadrail.live.hub import Hub
 from threadrail.live.streams import FLUSH_SECONDS, Streams
-from threadrail.opencode.api.agent import Delta
 from threadrail.render.markdown import render_afresh
 from threadrail.render.streaming import MAX_OPEN_CHARS, GrowingMarkdown
 from threadrail_web.core.drafts import DRAFT_FORMAT, Attached, Draft, quoted, word_at_caret
@@ -102,7 +102,7 @@ def test_a_draft_of_format_1_opens_whole():
 @pytest.mark.anyio
 async def test_a_slow_tab_gets_what_it_lacks_instead_of_a_queue():
     hub = Hub()
-    streams, tab = Streams(hub), hub.join()
+    streams, tab = Streams(None, hub), hub.join()
     hub.watch(tab, "ses_a")
     for number in range(40):
         streams.apply(Delta("ses_a", "msg_a", "text:0", "text", f"Paragraph {number}\n\n" if number else ""))

@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.outlines import outline_of
+from threadrail_shared.leaf import Mark
 from threadrail_web.core.anchor import Drift, Viewport
 from threadrail_web.core.geometry import MAX_SPACER_PX, Marker, Metrics, RailLayout, ScrollMap, bands
-from threadrail_web.core.leaf import Mark
 from threadrail_web.core.previews import popup_corner
 
 BLOCKS = st.lists(st.lists(st.sampled_from(Mark), max_size=12), max_size=8)

@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.outlines import Network, head, settle
+from threadrail_shared.limits import MAX_RESIDENT
+from threadrail_shared.places import Place
 from threadrail_web.core.navigation import Navigator
-from threadrail_web.core.places import Place
 from threadrail_web.core.sessions import RequestFailed
-from threadrail_web.core.windows import MAX_RESIDENT, Window
+from threadrail_web.core.windows import Window
 
 pytestmark = pytest.mark.anyio
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from tests.support.outlines import MemoryShelf, Network, head, outline_of, page_of, settle
+from tests.support.outlines import MemoryByteStore, Network, head, outline_of, page_of, settle
+from threadrail_shared.leaf import Mark
 from threadrail_web.core import restoration as limits
-from threadrail_web.core.leaf import Mark
-from threadrail_web.core.outline_keeper import Change, OutlineKeeper
+from threadrail_web.core.outline_loader import Change, OutlineLoader
 from threadrail_web.core.previews import PreviewCache
 from threadrail_web.core.restoration import MANIFEST_KEY, Restoration
 from threadrail_web.core.sessions import RequestFailed
@@ -18,37 +18,37 @@ def outline(entries=100, name="msg"):
 
 
 class Kept:
-    def __init__(self, shelf=None):
-        self.network, self.shelf, self.shown, self.failures = Network(), shelf or MemoryShelf(), [], []
-        self.restoration = Restoration(self.shelf, enabled=True, delay=0)
-        self.keeper = OutlineKeeper(self.network, self.restoration, self.shown.append, self.failures.append)
+    def __init__(self, store=None):
+        self.network, self.store, self.shown, self.failures = Network(), store or MemoryByteStore(), [], []
+        self.restoration = Restoration(self.store, enabled=True, delay=0)
+        self.loader = OutlineLoader(self.network, self.restoration, self.shown.append, self.failures.append)
 
     async def load(self, session_id="ses_a", entries=100):
-        self.keeper.show(head(session_id))
-        self.keeper.announce(session_id, Change("v1", "g1"))
+        self.loader.show(head(session_id))
+        self.loader.announce(session_id, Change("v1", "g1"))
         await self.network.answer(page_of(outline(entries, session_id).ranges))
         return self
 
 
 async def test_an_unchanged_return_reads_nothing():
     kept = await (await Kept().load("ses_a")).load("ses_b", 7)
-    kept.keeper.show(head("ses_a"))
+    kept.loader.show(head("ses_a"))
     assert len(kept.shown[-1]) == 100
-    kept.keeper.announce("ses_a", Change("v1", "g1"))
+    kept.loader.announce("ses_a", Change("v1", "g1"))
     await settle()
     assert len(kept.network.requests) == 2
 
 
 async def test_new_messages_read_the_tail_and_anything_else_reads_all():
     kept = await Kept().load()
-    kept.keeper.announce("ses_a", Change("v2", "g1"))
+    kept.loader.announce("ses_a", Change("v2", "g1"))
     await settle()
     assert kept.network.requests[-1]["cursor"] == {"after": outline()[67].position}
     await kept.network.answer(page_of([], "v2"))
     causes = [
-        lambda: kept.keeper.announce("ses_a", Change("v2", "g2")),
-        kept.keeper.distrust_all,
-        lambda: kept.keeper.show(head(undo="msg_1")),
+        lambda: kept.loader.announce("ses_a", Change("v2", "g2")),
+        kept.loader.distrust_all,
+        lambda: kept.loader.show(head(undo="msg_1")),
     ]
     for count, cause in enumerate(causes, 3):
         cause()
@@ -59,23 +59,23 @@ async def test_new_messages_read_the_tail_and_anything_else_reads_all():
 
 async def test_a_failed_refresh_keeps_the_snapshot_and_can_be_retried():
     kept = await Kept().load()
-    kept.keeper.distrust_all()
+    kept.loader.distrust_all()
     await kept.network.answer(RequestFailed("offline", "No answer"))
     assert (len(kept.shown[-1]), kept.failures[-1]) == (100, "No answer")
-    kept.keeper.resume()
+    kept.loader.resume()
     await kept.network.answer(page_of(outline(101).ranges))
     assert (len(kept.shown[-1]), kept.failures[-1]) == (101, None)
 
 
 async def test_a_hidden_view_stops_but_keeps_its_pages():
     kept, (first, second) = Kept(), outline(600).ranges
-    kept.keeper.show(head())
+    kept.loader.show(head())
     await kept.network.answer(page_of([first], cursor={"after": first.through}))
-    kept.keeper.set_hidden(True)
-    kept.keeper.announce("ses_a", Change("v1", "g1"))
+    kept.loader.set_hidden(True)
+    kept.loader.announce("ses_a", Change("v1", "g1"))
     await settle()
     assert (kept.network.pending[-1].cancelled(), kept.shown) == (True, [None])
-    kept.keeper.set_hidden(False)
+    kept.loader.set_hidden(False)
     await kept.network.answer(page_of([second]))
     assert (kept.network.requests[-1]["cursor"], len(kept.shown[-1])) == ({"after": first.through}, 600)
 
@@ -86,13 +86,13 @@ async def test_retention_is_bounded(others, entries, retained):
     for number in range(others):
         await kept.load(f"ses_{number}", entries)
     assert len(kept.shown[-1]) == entries
-    kept.keeper.show(head("ses_first"))
+    kept.loader.show(head("ses_first"))
     assert (kept.shown[-1] is not None) is retained
 
 
 async def test_a_restored_outline_draws_at_once_and_is_then_revalidated():
-    reloaded = Kept((await Kept().load(entries=600)).shelf)
-    reloaded.keeper.show(head())
+    reloaded = Kept((await Kept().load(entries=600)).store)
+    reloaded.loader.show(head())
     await settle()
     assert (len(reloaded.shown[-1]), len(reloaded.network.requests[0]["known"])) == (600, 2)
     for other in (head("ses_b"), head(directory="/moved"), head(undo="msg_1")):
@@ -101,33 +101,33 @@ async def test_a_restored_outline_draws_at_once_and_is_then_revalidated():
 
 async def test_a_corrupt_leaf_discards_its_index_alone():
     kept = await (await Kept().load("ses_a", 600)).load("ses_b")
-    kept.shelf.items[outline(600, "ses_a").ranges[1].address] = b"rubbish"
+    kept.store.items[outline(600, "ses_a").ranges[1].address] = b"rubbish"
     assert await kept.restoration.load(head("ses_a")) is None
     assert len(await kept.restoration.load(head("ses_b"))) == 100
-    assert len(kept.shelf.items) == 2
-    kept.shelf.items[MANIFEST_KEY] = b'[{"ranges": 3}]'
+    assert len(kept.store.items) == 2
+    kept.store.items[MANIFEST_KEY] = b'[{"ranges": 3}]'
     assert await kept.restoration.load(head("ses_b")) is None
 
 
 @pytest.mark.parametrize(
-    ("limit", "value", "left"), [("MAX_INDEXES", 16, 16), ("MAX_ENTRIES", 250, 2), ("MAX_BYTES", 4000, 1)]
+    ("limit", "value", "left"), [("MAX_INDEXES", 16, 16), ("MAX_ENTRIES", 250, 2), ("MAX_BYTES", 5000, 1)]
 )
 async def test_what_is_stored_is_bounded(monkeypatch, limit, value, left):
     monkeypatch.setattr(limits, limit, value)
     kept = Kept()
     for number in range(18):
         await kept.load(f"ses_{number}")
-    stored = [index["identity"][0] for index in json.loads(kept.shelf.items[MANIFEST_KEY])]
-    assert (stored, len(kept.shelf.items)) == ([f"ses_{17 - age}" for age in range(left)], left + 1)
+    stored = [index["identity"][0] for index in json.loads(kept.store.items[MANIFEST_KEY])]
+    assert (stored, len(kept.store.items)) == ([f"ses_{17 - age}" for age in range(left)], left + 1)
 
 
 async def test_turning_restoration_off_clears_it_and_no_storage_is_no_failure():
     kept = await Kept().load()
     await kept.restoration.set_enabled(False)
     await kept.load("ses_b")
-    assert kept.shelf.items == {}
+    assert kept.store.items == {}
     denied = Kept()
-    denied.shelf.broken = True
+    denied.store.broken = True
     assert len((await denied.load()).shown[-1]) == 100
 
 

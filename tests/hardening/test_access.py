@@ -9,8 +9,8 @@ from starlette.websockets import WebSocketDisconnect
 
 from tests.support.server import BEARER, CREDENTIALS, TOKEN, application
 from threadrail.domain.credentials import CODE_SECONDS, Credentials
-from threadrail_web.core import keys
-from threadrail_web.core.keys import KEY_HEADER
+from threadrail_shared import keys
+from threadrail_shared.keys import KEY_HEADER
 
 EARLIER_LAUNCH = Credentials(TOKEN, CREDENTIALS.origin)
 OPEN_PATHS = ("/api/health", "/ui/launch")

@@ -20,7 +20,7 @@ SECRET = "a private prompt"
 
 def with_fault(*lines):
     """The command, after these lines have run in its process."""
-    return [sys.executable, "-c", "\n".join([*lines, "from threadrail.cli import main", "main()"])]
+    return [sys.executable, "-c", "\n".join([*lines, "from threadrail.cli.main import main", "main()"])]
 
 
 def tasks(http):
@@ -74,11 +74,11 @@ def test_a_log_has_the_frames_of_every_cause_and_no_values():
 
 @pytest.mark.parametrize("major", [1])
 def test_a_session_is_followed_through_a_migration(writer, tmp_path):
-    def next_generation(earlier):
+    def next_settled_version(earlier):
         while True:
             news = json.loads(tab.recv(30))
-            if news["type"] == "session" and news["generation"] != earlier:
-                return news["generation"]
+            if news["type"] == "session" and news["settledVersion"] != earlier:
+                return news["settledVersion"]
 
     messages = writer.session(messages=300)
     migrated = Writer.empty(tmp_path / "migrated.db", 2)
@@ -88,12 +88,12 @@ def test_a_session_is_followed_through_a_migration(writer, tmp_path):
         connect(f"ws://127.0.0.1:{server.port}/ui/live", additional_headers=BEARER) as tab,
     ):
         tab.send(json.dumps({"type": "watch", "sessionID": "ses_a"}))
-        generation = next_generation(None)
+        generation = next_settled_version(None)
         writer.delete(messages[3])
-        generation = next_generation(generation)  # so the server has summed up the session in its old tables
+        generation = next_settled_version(generation)  # so the server has summed up the session in its old tables
         with writer.db.backup("main", migrated.db, "main") as copying:
             copying.step()
-        next_generation(generation)
+        next_settled_version(generation)
         assert tasks(server.http)["watcher"]["failures"] == 0
     migrated.close()
 
@@ -121,12 +121,12 @@ def test_a_deleted_folder_a_clock_set_back_and_an_emptied_index_are_outlived(wri
 
 @pytest.mark.parametrize("major", [2])
 def test_files_are_not_read_on_the_event_loop(writer, tmp_path, monkeypatch):
-    def read_files(_):
+    def read_files(*_):
         on_loop.append(asyncio._get_running_loop() is not None)
         return "content"
 
     on_loop = []
-    monkeypatch.setattr(Assets, "stylesheet", read_files)
+    monkeypatch.setattr("threadrail.pages.assets.stylesheet", read_files)
     monkeypatch.setattr(Assets, "build", property(read_files))
     with application(writer.path, tmp_path) as http:
         for path in ("/static/app.css", "/static/app.zip", "/"):

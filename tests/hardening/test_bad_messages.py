@@ -7,7 +7,7 @@ import pytest
 from tests.support.indexing import Searcher
 from tests.support.server import history, outline_pages
 from threadrail.domain.unreadable import TITLE
-from threadrail.opencode.storage import rows_v1, rows_v2
+from threadrail.sources.opencode.storage import rows_v1, rows_v2
 
 ODD_VALUES = {
     "a huge number": "100000000000000000000",

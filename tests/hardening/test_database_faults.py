@@ -10,9 +10,9 @@ import pytest
 from tests.support.databases import Writer
 from tests.support.opencode import posing_as
 from tests.support.server import Server, application, run_command, walk
-from threadrail.opencode import sandbox
-from threadrail.opencode.discovery import find_database, resume_command
-from threadrail.opencode.storage.store import Store
+from threadrail.sources.opencode import sandbox
+from threadrail.sources.opencode.discovery import find_database
+from threadrail.sources.opencode.history import OpenCodeHistory
 
 
 def make_missing(path):
@@ -116,8 +116,8 @@ def test_a_windows_folder_is_one_project_however_it_is_spelt(writer, tmp_path):
     writer.session("ses_b", directory="c:\\shop")
     writes = [("write", {"filePath": path, "content": "x"}, "") for path in ("C:\\shop\\a\\b.txt", "C:/shop/a/b.txt")]
     message_id = writer.say("ses_a", "", tools=writes)
-    with closing(Store(writer.path)) as store, store.open("ses_a") as log:
-        assert {session.directory for session in store.sessions()} == {"C:\\shop"}
+    with closing(OpenCodeHistory(writer.path)) as source, source.open("ses_a") as log:
+        assert {session.directory for session in source.sessions()} == {"C:\\shop"}
         changes = log.message(log.find(message_id)).changes(log.session.directory)
         assert [change.path for change in changes] == ["a/b.txt"] * 2
-        assert resume_command(log.session) == "Set-Location -LiteralPath 'C:\\shop'; opencode --session 'ses_a'"
+        assert source.resume_command(log.session) == "Set-Location -LiteralPath 'C:\\shop'; opencode --session 'ses_a'"

@@ -15,6 +15,7 @@ checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "502"] # 502: there
 
 
 @pytest.mark.parametrize("major", [2])
+@pytest.mark.slow
 def test_no_request_makes_a_500(writer, tmp_path):
     writer.session(messages=20)
     (tmp_path / "schemathesis.toml").write_text(SETTINGS)

@@ -24,7 +24,7 @@ def kill_indexer(bench):
     def indexer():
         with suppress(psutil.Error):
             children = psutil.Process(bench.server.process.pid).children()
-            return next((each for each in children if "threadrail.index.worker" in each.cmdline()), None)
+            return next((each for each in children if "threadrail.cli.index_process" in each.cmdline()), None)
 
     with suppress(psutil.NoSuchProcess):
         eventually(indexer).kill()
@@ -54,7 +54,9 @@ def keep_sending(bench, talk, child, finished):
 
 
 @pytest.mark.timeout(900)
-def test_nothing_acknowledged_is_lost_or_doubled(bench):
+@pytest.mark.slow
+def test_nothing_acknowledged_is_lost_or_doubled(own_bench):
+    bench = own_bench
     talk, parent = bench.finished(), bench.finished()
     child = call(bench.server, parent, "spawn_session", prompt="Stand by")["threadId"]
     chance, finished = random.Random(bench.major), threading.Event()

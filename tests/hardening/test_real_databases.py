@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.databases import Writer
 from tests.support.opencode import Home, OpenCode, script
@@ -25,6 +26,7 @@ def hits(server, query):
     return answer["complete"] and [hit["messageID"] for hit in answer["hits"]]
 
 
+@pytest.mark.slow
 def test_monsters_leave_their_neighbours_readable(tmp_path, major):
     (folder := tmp_path / "100% ödd? folder").mkdir()
     with closing(Writer.empty(folder / "open code?.db", major)) as writer:

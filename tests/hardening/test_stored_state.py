@@ -12,7 +12,7 @@ from tests.support.databases import SAMPLES
 from tests.support.server import Server, application, run_command
 from threadrail.checkouts.changes import ChangeStore
 from threadrail.conversations.held import HeldPrompts
-from threadrail.reports.spawn_store import SpawnStore
+from threadrail.delegation.spawn_store import SpawnStore
 from threadrail.reports.store import ReportStore
 from threadrail.state.database import StateDatabase
 from threadrail.state.journal import Journal

@@ -13,7 +13,7 @@ from tests.support.server import application, message_id, outline_pages, walk
 from tests.support.waiting import eventually
 from threadrail.demo.highlights import latency_chart
 from threadrail.demo.rows import insert
-from threadrail.opencode import sandbox
+from threadrail.sources.opencode import sandbox
 
 
 def without_undone(messages, revert):

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from tests.support.databases import Writer
 from tests.support.server import application, history, outline_pages
+from threadrail.cli.histories import open_histories
 from threadrail.history import outline as service
+from threadrail.history.histories import Histories
 from threadrail.live.sweep import Baseline
-from threadrail.opencode.storage.store import Store
-from threadrail_web.core import leaf
+from threadrail_shared import leaf
 from threadrail_web.core.outline import Outline, Scan
 
 
@@ -163,8 +164,8 @@ def test_after_new_messages_only_the_last_rows_are_read(writer, http):
 
 
 def test_the_sweep_tells_a_growing_tail_from_a_rewrite(writer):
-    messages, store = writer.session(messages=100), Store(writer.path)
-    baseline = Baseline(store, "ses_a")
+    messages, histories = writer.session(messages=100), Histories(open_histories(writer.path))
+    baseline = Baseline(histories, "ses_a")
     for _ in range(5):
         writer.rewrite(messages[-2], "still streaming")
         messages += [writer.say("ses_a", "new") for _ in range(10)]
@@ -172,7 +173,7 @@ def test_the_sweep_tells_a_growing_tail_from_a_rewrite(writer):
     writer.delete(messages.pop())
     assert baseline.advance()
     for change in (lambda: writer.rewrite(messages[5], "old"), lambda: writer.delete(messages[-40])):
-        baseline = Baseline(store, "ses_a")
+        baseline = Baseline(histories, "ses_a")
         change()
         assert not baseline.advance()
-    store.close()
+    histories.default.close()

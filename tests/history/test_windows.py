@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.databases import START_MS
 from tests.support.server import history, message_id, walk, window
-from threadrail.cancellation import Abandoned, in_thread
+from threadrail.domain.cancellation import Abandoned, in_thread
 from threadrail.history import routes
-from threadrail.opencode.storage.database import Database
+from threadrail.sources.opencode.storage.database import Database
 
 
 def ids(answer):

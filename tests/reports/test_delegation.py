@@ -4,8 +4,10 @@ import json
 import re
 import secrets
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
+import apsw
 import pytest
 
 from tests.support.mcp_client import call, refusal
@@ -32,6 +34,11 @@ def delivered(bench, parent, count):
     found = bench.messages(parent, MARK)
     assert len(found) == count
     return found
+
+
+def awaits_delivery(bench, parent):
+    with closing(apsw.Connection(str(bench.server.data / "state.db"), flags=apsw.SQLITE_OPEN_READONLY)) as state:
+        return state.execute("select count(*) from delivery where parent_id = ?", (parent,)).get
 
 
 def test_three_waves_of_a_worker_a_reviewer_and_a_crash(bench):
@@ -141,10 +148,14 @@ def test_delivery_waits_for_a_staged_undo_and_is_dropped_if_the_spawn_is_undone(
     ]
     bench.wait(parent)
     child = bench.sessions(parentID=parent)[0]["id"]
-    for title, ending in (("Waited", "redo"), ("Dropped", "prompt")):
+    other_parent = bench.finished()
+    other_child = bench.finished(parentID=other_parent)
+    for count, (title, ending) in enumerate((("Waited", "redo"), ("Dropped", "prompt")), 1):
         bench.post(f"/api/sessions/{parent}/undo", {"messageID": spawning})
         posted = bench.post(f"/api/sessions/{child}/reports", REPORT | {"title": title})
-        bench.finished()  # several rounds of delivery pass meanwhile
+        bench.post(f"/api/sessions/{other_child}/reports", REPORT)
+        delivered(bench, other_parent, count)  # a later report has had its turn
+        assert awaits_delivery(bench, parent) == 1
         assert "undone" in bench.get(f"/ui/s/{parent}/panel")["html"]
         if ending == "redo":
             bench.post(f"/api/sessions/{parent}/redo")
@@ -175,8 +186,8 @@ def test_repeats_limits_and_stopping_a_family(bench):
     eventually(lambda: all(len(bench.messages(child)) > 1 for child in children))
     assert len(bench.post(f"/api/sessions/{parent}/stop", {"descendants": True})["stopped"]) == 11
     eventually(lambda: all(reports(bench, child) for child in children), 60)
-    bench.finished()
-    assert bench.get(f"/ui/s/{parent}/panel")["busy"] is False
+    eventually(lambda: not awaits_delivery(bench, parent))
+    assert bench.wait(parent)["state"] == "stopped"
     assert not [request for request in bench.model.turns("[Report from") if "Head of the family" in json.dumps(request)]
 
 

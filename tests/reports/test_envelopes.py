@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from threadrail.permissions import Rule, confined
-from threadrail.reports import units
+from threadrail.delegation.permissions import confined
+from threadrail.domain import units
+from threadrail.domain.prompts import Rule
+from threadrail.domain.report import Report, Submission
 from threadrail.reports.envelope import delivery_text, envelope_of, opening_of
-from threadrail.reports.report import Report, Submission
 
 
 def envelope(summary, abstract=None):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,12 +17,12 @@ from tests.support.databases import START_MS, Writer
 from tests.support.indexing import Searcher
 from tests.support.server import Server, outline_pages, run_command
 from tests.support.waiting import eventually
+from threadrail.domain.report import Report, Submission
 from threadrail.index import writer as index_writer
-from threadrail.opencode.storage.log_v1 import LogV1
-from threadrail.opencode.storage.log_v2 import LogV2
-from threadrail.reports.report import Report, Submission
 from threadrail.search import service
-from threadrail_web.core import leaf
+from threadrail.sources.opencode.storage.log_v1 import LogV1
+from threadrail.sources.opencode.storage.log_v2 import LogV2
+from threadrail_shared import leaf
 
 WORDS = st.lists(st.sampled_from(["red", "reddish", "green", "blue", "grey"]), min_size=1, max_size=4).map(" ".join)
 CHANGES = st.tuples(
@@ -122,7 +123,7 @@ def test_an_append_reads_only_the_new_message(writer, searcher, monkeypatch):
     searcher.catch_up()
     assert read == [added]
     monkeypatch.setattr(log, "entries", None)
-    monkeypatch.setattr(log, "run", None)
+    monkeypatch.setattr(log, "digest", None)
     assert searcher.finder.hits("ses_a", service.parse("fresh")) == bytes(1200) + b"\1"  # nor does its rail need a scan
 
 
@@ -186,13 +187,16 @@ def indexer_of(server):
 
 def test_the_background_process_outlives_kills_and_damage(writer, tmp_path):
     writer.session(messages=3000)
+    (tmp_path / "data").mkdir()
+    lock = FileLock(tmp_path / "data" / "index.lock")
+    lock.acquire()  # the indexer waits for it
     with Server(tmp_path, "--db", writer.path) as server:
-        paused = indexer_of(server)
-        paused.suspend()
+        waiting = indexer_of(server)
         assert server.http.get("/api/status").json()["index"]["ready"] is False
         assert found(server, '"message 2999"') is False
         assert found(server, '"message 2999"', sessionID="ses_a") == ["msg_a_2999"]
-        os.kill(paused.pid, signal.SIGKILL)
+        os.kill(waiting.pid, signal.SIGKILL)
+        lock.release()
         eventually(lambda: found(server, '"message 2999"'))
         assert indexer_of(server).nice() > 0
         added = writer.say("ses_a", "latecomer")

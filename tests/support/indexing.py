@@ -1,11 +1,12 @@
 """The indexer and search, in this process, so that a test decides when indexing happens."""
 
+from threadrail.cli.histories import open_histories
 from threadrail.history.catalog import Catalog
+from threadrail.history.histories import Histories
 from threadrail.history.outline import Outlines
 from threadrail.index.file import IndexFile
 from threadrail.index.indexer import Indexer
 from threadrail.index.writer import Writer
-from threadrail.opencode.storage.store import Store
 from threadrail.reports.store import ReportStore
 from threadrail.search.finder import Finder
 from threadrail.search.service import Search, SearchRequest
@@ -13,18 +14,19 @@ from threadrail.state.database import StateDatabase
 
 
 class Searcher:
-    def __init__(self, database):
-        self.store, self.state = Store(database), StateDatabase(database.parent / "state.db")
+    def __init__(self, database, more_sources=()):
+        self.state = StateDatabase(database.parent / "state.db")
         self.reports, self.index = ReportStore(self.state), IndexFile(database.parent / "index.db")
+        self.histories = histories = Histories([*open_histories(database), *more_sources], self.reports.find)
         self.writer = Writer(self.index.path)
-        self.indexer = Indexer(self.store, self.reports, self.writer)
-        self.finder = Finder(self.store, Outlines(self.store, self.index.ranges), self.index, self.reports.find)
+        self.indexer = Indexer(histories, self.reports, self.writer)
+        self.finder = Finder(histories, Outlines(histories, self.index.ranges), self.index)
         self.service = Search(
-            self.store, Catalog(self.store), self.index, self.finder, self.reports.find, lambda: self.indexer.ready
+            histories, Catalog(histories), self.index, self.finder, self.reports, lambda: self.indexer.ready
         )
 
     def catch_up(self):
-        while self.indexer.step() or self.writer.files != self.store.file_state():
+        while self.indexer.step() or self.writer.files != self.histories.file_state():
             pass
         return self
 
@@ -41,5 +43,5 @@ class Searcher:
         return sorted(hit.message_id for hit in self.hits(query, **fields) if hit.message_id)
 
     def close(self):
-        for each in (self.writer, self.state, self.store):
+        for each in (self.writer, self.state, *self.histories):
             each.close()

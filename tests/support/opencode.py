@@ -11,7 +11,7 @@ import httpx2
 
 from tests.support.waiting import eventually
 from threadrail.demo.model import ScriptedModel, text_of
-from threadrail.opencode import discovery, sandbox
+from threadrail.sources.opencode import discovery, sandbox
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 PASSWORD = "opencode-test-password"

@@ -4,14 +4,14 @@ import asyncio
 import json
 from itertools import count
 
-from threadrail_web.core import leaf
+from threadrail_shared import leaf
 from threadrail_web.core.outline import Outline, Range
-from threadrail_web.core.restoration import ShelfUnavailable
 from threadrail_web.core.sessions import SessionHead
+from threadrail_web.core.stores import StorageUnavailable
 
 
 def head(session_id="ses_a", directory="/project", undo=""):
-    return SessionHead(session_id, "Title", {"directory": directory, "projectID": "p"}, undo)
+    return SessionHead(session_id, "Title", "opencode", {"directory": directory, "projectID": "p"}, undo)
 
 
 def outline_of(blocks, name="msg", version=""):
@@ -65,7 +65,7 @@ class Network:
         await settle()
 
 
-class MemoryShelf:
+class MemoryByteStore:
     def __init__(self):
         self.items, self.broken = {}, False
 
@@ -74,8 +74,21 @@ class MemoryShelf:
 
     async def read(self, keys):
         if self.broken:
-            raise ShelfUnavailable
+            raise StorageUnavailable
         return [self.items.get(key) for key in keys]
 
     async def write(self, put, delete):
         self.items = {key: value for key, value in self.items.items() if key not in delete} | put
+
+
+class MemoryValueStore(dict):
+    """Values go through JSON, as they do in the browser."""
+
+    def load(self, name, default):
+        return json.loads(self[name]) if name in self else default
+
+    def save(self, name, value):
+        self[name] = json.dumps(value)
+
+    def forget(self, name):
+        self.pop(name, None)

@@ -14,10 +14,11 @@ from starlette.testclient import TestClient
 
 from tests.support.waiting import eventually
 from threadrail.app import create_app
+from threadrail.cli.connectors import make_connectors
+from threadrail.cli.histories import open_histories
 from threadrail.domain.credentials import Credentials
-from threadrail.index.keeper import IndexKeeper
-from threadrail.opencode.storage.store import Store
-from threadrail.settings import Folders, Settings
+from threadrail.domain.settings import Folders, Settings
+from threadrail.index.process import IndexProcess
 
 TOKEN = "threadrail-test-token"
 BEARER = {"authorization": f"Bearer {TOKEN}"}
@@ -90,15 +91,17 @@ class Server:
 
 
 @contextmanager
-def application(database, folder, **settings):
+def application(database, folder, more_sources=(), **settings):
     folders = Folders(folder / "data", folder / "data")
     folders.create()
-    store = Store(database)
-    with patch.object(IndexKeeper, "run", AsyncMock()):  # no indexer, so no answer depends on its progress
-        app = create_app(Settings(database=database, folders=folders, credentials=CREDENTIALS, **settings), store)
+    options = Settings(database=database, folders=folders, credentials=CREDENTIALS, **settings)
+    sources = [*open_histories(database), *more_sources]
+    with patch.object(IndexProcess, "run", AsyncMock()):  # no indexer, so no answer depends on its progress
+        app = create_app(options, sources, make_connectors(options), indexer_command=())
     with TestClient(app, base_url="http://127.0.0.1:4747", headers=BEARER, follow_redirects=False) as client:
         yield client
-    store.close()
+    for source in sources:
+        source.close()
 
 
 def history(http, route, session_id, expect=200, **fields):

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threadrail.checkouts.git import checkout_of
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
+from threadrail.domain.model import Message, Session, Tool
 from threadrail.history.catalog import Catalog
-from threadrail.model import Message, Session, Tool
-from threadrail.opencode.storage.store import Store
+from threadrail.history.histories import Histories
 
 LOOK_BACK_MESSAGES = 40
-MAX_NEIGHBOURS = 16
+MAX_OTHER_SESSIONS = 16
 LONGEST_RUN_MS = 6 * 3600 * 1000  # a session's own time moves only with its prompts
 
 _IN_BACKGROUND = re.compile(r"(?<![&>|])&(?![&>])|\b(?:nohup|setsid)\b")  # such a command works on after its call
@@ -55,8 +55,7 @@ def calls_in(session: Session, messages: Iterable[Message]) -> list[Call]:
 
 def _can_write(tool: Tool) -> bool:
     failed_edit = tool.status == "failed" and tool.kind in ("edit", "write")
-    is_ours = tool.name.startswith("threadrail_")
-    return not (failed_edit or is_ours or tool.status == "rejected" or tool.kind in _READING_KINDS)
+    return not (failed_edit or tool.own_name or tool.status == "rejected" or tool.kind in _READING_KINDS)
 
 
 def _files(session: Session, tool: Tool) -> frozenset[str] | None:
@@ -84,11 +83,11 @@ def likeliest(file: Path, calls: list[Call], since: int) -> dict[str, Call]:
     return {}
 
 
-class Neighbours:
+class OtherSessions:
     """Finds what other sessions did in a checkout, whichever program ran them."""
 
-    def __init__(self, store: Store, catalog: Catalog, is_busy: Callable[[str], bool]) -> None:
-        self._store = store
+    def __init__(self, histories: Histories, catalog: Catalog, is_busy: Callable[[str], bool]) -> None:
+        self._histories = histories
         self._catalog = catalog
         self._is_busy = is_busy
 
@@ -108,7 +107,7 @@ class Neighbours:
         others = [each for each in self._sessions(checkout, since, until) if each.id not in owners | subagents]
         others.sort(key=lambda session: not self._is_busy(session.id))
         found = []
-        for session in others[:MAX_NEIGHBOURS]:
+        for session in others[:MAX_OTHER_SESSIONS]:
             with suppress(Refusal):
                 found += [call for call in self._calls_of(session, since, until) if call.child_id not in owners]
         copied = {(call.created, call.id) for call in own}  # a fork has the same calls as its origin
@@ -118,14 +117,14 @@ class Neighbours:
         """The sessions that are in the middle of a call which can change files."""
         now = int(time.time() * 1000)
         writers = {call.session_id for call in self.calls(checkout, now, now, [])}
-        return [self._store.session(session_id) for session_id in writers]
+        return [self._histories.session(session_id) for session_id in writers]
 
     def title(self, session_id: str) -> str:
         session = self._catalog.listing().by_id.get(session_id)
         return f"the session “{session.title[:100]}”" if session else "a session that has been deleted"
 
     def _calls_of(self, session: Session, since: int, until: int) -> Iterator[Call]:
-        with self._store.open(session.id) as log:
+        with self._histories.open(session.id) as log:
             first = log.first_since(since)
             if first is None:
                 return

@@ -14,8 +14,9 @@ from msgspec import Struct
 from threadrail.checkouts import files
 from threadrail.checkouts.files import File
 from threadrail.checkouts.worktrees import Worktree
-from threadrail.errors import Refusal
-from threadrail.settings import write_private
+from threadrail.domain.errors import Refusal
+from threadrail.domain.settings import write_private
+from threadrail_shared.words import some
 
 KEPT_DAYS = 30
 
@@ -30,6 +31,11 @@ class BinEntry(Struct, frozen=True):
     paths: list[str] = []
     worktree: Worktree | None = None
 
+    def check_holds(self, paths: Iterable[str]) -> None:
+        unknown = sorted(set(paths) - set(self.paths))
+        if unknown:
+            raise Refusal("not_found", f"That entry of the bin has no copy of {some(unknown)}.")
+
 
 class Bin:
     def __init__(self, folder: Path) -> None:
@@ -39,7 +45,7 @@ class Bin:
         return self._folder / entry.id
 
     def entries(self) -> list[BinEntry]:
-        """Newest first."""
+        """Lists the entries, newest first."""
         found = []
         for record in self._folder.glob("*/entry.json"):
             with suppress(OSError, msgspec.DecodeError):

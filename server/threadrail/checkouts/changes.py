@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from threadrail.checkouts.git import ABSENT_MODE, Difference, printable
+from threadrail.domain.model import FileChange, Message, Session
 from threadrail.domain.paths import name_within
-from threadrail.model import FileChange, Message, Session
 from threadrail.state.database import StateDatabase
 
 # How a change is known: from snapshots, which hold both contents; from a tool call; or from a file's size and time.
@@ -95,7 +95,7 @@ class ChangeStore:
         return {message_id for (message_id,) in self._state.execute(sql, session_id)}
 
     def of_session(self, session_id: str) -> list[Change]:
-        """Oldest first."""
+        """Lists a session's changes, oldest first."""
         return self._select("session_id = ?", session_id)
 
     def of_file_since(self, checkout: str, path: str, created: int) -> list[Change]:

@@ -5,24 +5,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from threadrail.checkouts import git
-from threadrail.checkouts.authors import Neighbours, calls_in, likeliest
+from threadrail.checkouts.authors import OtherSessions, calls_in, likeliest
 from threadrail.checkouts.changes import Change, ChangeStore, change_of_call, fields_of_difference
 from threadrail.checkouts.contents import Contents
 from threadrail.checkouts.files import File, git_mode
 from threadrail.checkouts.git import NO_SETTINGS, SUBMODULE_MODE, GitError, checkout_of
 from threadrail.checkouts.recorder import Recorder
+from threadrail.domain.model import Message, Session, StepSnapshots
 from threadrail.domain.paths import name_within
-from threadrail.model import Message, Session, StepSnapshots
+from threadrail.history.histories import Histories
+from threadrail_shared.leaf import precedes
 
 LONGEST_STEP_MS = 600_000  # assumed for a call that does not say when it ended
-
-
-class AgentSnapshots(Protocol):
-    def repository(self, checkout: Path) -> Path | None:
-        """The git folder that holds the trees which the agent's messages name."""
 
 
 class NotKept(Exception):
@@ -35,18 +31,18 @@ class FileHistory:
         changes: ChangeStore,
         contents: Contents,
         recorder: Recorder,
-        neighbours: Neighbours,
-        agent_snapshots: AgentSnapshots,
+        other_sessions: OtherSessions,
+        histories: Histories,
     ) -> None:
         self.stored = changes
         self._contents = contents
         self._recorder = recorder
-        self._neighbours = neighbours
-        self._agent_snapshots = agent_snapshots
+        self._other_sessions = other_sessions
+        self._histories = histories
         self._adopting = threading.Lock()
 
     def of_messages(self, session: Session, messages: list[Message]) -> list[Change]:
-        """Oldest first. Changes that are known only from calls may not be stored."""
+        """Lists the messages' changes, oldest first. Those that are known only from calls may not be stored."""
         self.adopt(session, messages)
         wanted, observed = {message.id for message in messages}, self.stored.observed(session.id)
         stored = [change for change in self.stored.of_session(session.id) if change.message_id in wanted]
@@ -61,12 +57,12 @@ class FileHistory:
 
     def can_adopt(self, session: Session) -> bool:
         checkout = checkout_of(session.directory)
-        return checkout is not None and self._agent_snapshots.repository(checkout) is not None
+        return checkout is not None and self._source_repository(session.id, checkout) is not None
 
     def adopt(self, session: Session, messages: Iterable[Message]) -> None:
         """Stores the changes of steps that we did not see run, as the agent's own snapshots have them."""
         checkout = checkout_of(session.directory)
-        repository = self._agent_snapshots.repository(checkout) if checkout else None
+        repository = self._source_repository(session.id, checkout) if checkout else None
         if checkout is None or repository is None:
             return
         with self._adopting:
@@ -74,7 +70,7 @@ class FileHistory:
             observed = self.stored.observed(session.id)
             for message in messages:
                 position = message.header.position
-                being_recorded = recording_after is not None and position > recording_after  # type: ignore[operator]
+                being_recorded = recording_after is not None and precedes(recording_after, position)
                 if message.snapshots and message.finished and message.id not in observed and not being_recorded:
                     changes = self._from_snapshots(session, message, message.snapshots, checkout, repository)
                     self.stored.mark_observed(session.id, [message.id], list(changes))
@@ -85,12 +81,18 @@ class FileHistory:
             return None
         mode, blob = git_mode(version), version.split()[1]
         content = self._contents.get(blob)
-        if content is None and (repository := self._agent_snapshots.repository(Path(change.checkout))):
+        if content is not None:
+            return File(mode, content)
+        repository = self._source_repository(change.session_id, Path(change.checkout))
+        if repository:
             with suppress(GitError):
                 content = git.read_blobs(repository, [blob], NO_SETTINGS | {"GIT_DIR": str(repository)}).get(blob)
         if content is None:
             raise NotKept
         return File(mode, content)
+
+    def _source_repository(self, session_id: str, checkout: Path) -> Path | None:
+        return self._histories.of(session_id).snapshots.repository(checkout)
 
     def _from_snapshots(
         self, session: Session, message: Message, trees: StepSnapshots, checkout: Path, repository: Path
@@ -104,7 +106,7 @@ class FileHistory:
             told += _changes_by_name(session, message, checkout, trees.files, told)
         own = calls_in(session, [message])
         until = max((call.ended or call.created + LONGEST_STEP_MS for call in own), default=0)
-        calls = own + self._neighbours.calls(checkout, message.created, until, own) if own else []
+        calls = own + self._other_sessions.calls(checkout, message.created, until, own) if own else []
         held = set()
         for difference in found:
             claims = likeliest(checkout / difference.path, calls, message.created)
@@ -124,7 +126,7 @@ class FileHistory:
 def _changes_by_name(
     session: Session, message: Message, checkout: Path, files: Iterable[str], known: list[Change]
 ) -> list[Change]:
-    """The agent drops its old trees, but a message still names the files that changed."""
+    """Lists the files that a message names as changed, for when the agent has dropped its old trees."""
     paths = {name_within(name, str(checkout)) for name in files}
     paths -= {path for change in known for path in (change.path, change.old_path)}
     change = partial(Change, session_id=session.id, message_id=message.id, created=message.created, basis="call")
@@ -132,5 +134,5 @@ def _changes_by_name(
 
 
 def _tree(name: str | None) -> str:
-    """A stored name must not pass for one of git's options."""
+    """Gives a stored tree's name, unless it could pass for one of git's options."""
     return name if name and name.isalnum() else "missing"

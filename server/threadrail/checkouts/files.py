@@ -25,7 +25,7 @@ class Overlap(Exception):
 
 
 def permissions(path: Path) -> int | None:
-    """None for what is not a regular file."""
+    """Gives a regular file's permission bits, and None for anything else."""
     with suppress(OSError):
         mode = path.lstat().st_mode
         if stat.S_ISREG(mode):

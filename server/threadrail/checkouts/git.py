@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
 
 GIT_SECONDS = 120
 MAX_COMPLAINT_CHARS = 1000
@@ -81,7 +81,7 @@ def listed(items: Iterable[str]) -> bytes:
 
 
 def printable(path: str) -> str:
-    """A name that is not UTF-8 can be shown, but not stored or sent as it is."""
+    """Makes a name that is not UTF-8 fit to be shown, stored and sent."""
     return os.fsencode(path).decode(errors="replace")
 
 

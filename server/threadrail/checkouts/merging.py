@@ -25,8 +25,8 @@ from threadrail.checkouts.git import (
     read_blobs,
 )
 from threadrail.checkouts.worktrees import Worktree, branch_of, commit_of
-from threadrail.errors import Refusal
-from threadrail_web.core.words import some
+from threadrail.domain.errors import Refusal
+from threadrail_shared.words import some
 
 _UNDER_WAY = {
     "rebase-merge": "a rebase",
@@ -155,9 +155,11 @@ def _source_obstacles(worktree: Worktree, files: list[Difference], blobs: Mappin
     def markers(blob: str) -> int:
         return len(_MARKER.findall(blobs.get(blob, b"")))
 
-    if operation := _operation_under_way(worktree.path):
+    operation = _operation_under_way(worktree.path)
+    if operation:
         yield f"The worktree is in the middle of {operation}. Have the child finish it."
-    if marked := [printable(each.path) for each in files if markers(each.new_blob) > markers(each.old_blob)]:
+    marked = [printable(each.path) for each in files if markers(each.new_blob) > markers(each.old_blob)]
+    if marked:
         yield f"Conflict markers are left in {some(marked)}."
     nested = [each.path for each in files if each.new_mode == SUBMODULE_MODE and each.old_mode != SUBMODULE_MODE]
     if nested and ".gitmodules" not in [each.path for each in files]:
@@ -165,7 +167,8 @@ def _source_obstacles(worktree: Worktree, files: list[Difference], blobs: Mappin
 
 
 def _target_obstacles(repository: str, files: list[Difference]) -> Iterator[str]:
-    if operation := _operation_under_way(repository):
+    operation = _operation_under_way(repository)
+    if operation:
         yield f"The parent’s checkout is in the middle of {operation}. Finish that first."
     elif git(repository, "diff-index", "--cached", "--name-only", "HEAD"):
         yield "The parent’s checkout has staged changes. Commit or unstage them first."

@@ -16,17 +16,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from threadrail.checkouts.authors import LOOK_BACK_MESSAGES, Call, Neighbours, calls_in, likeliest
+from threadrail.checkouts.authors import LOOK_BACK_MESSAGES, Call, OtherSessions, calls_in, likeliest
 from threadrail.checkouts.changes import Change, ChangeStore, change_of_call, fields_of_difference
 from threadrail.checkouts.contents import KEPT_SECONDS, Contents
 from threadrail.checkouts.files import as_private, is_private
 from threadrail.checkouts.git import checkout_of, printable
 from threadrail.checkouts.snapshots import Snapshot, Snapshots
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
+from threadrail.domain.model import Session
+from threadrail.domain.settings import Folders
+from threadrail.history.histories import Histories
 from threadrail.history.walk import batches
-from threadrail.model import Position, Session
-from threadrail.opencode.storage.store import Store
-from threadrail.settings import Folders
+from threadrail_shared.leaf import Position
 
 SNAPSHOT_SECONDS = 10  # a prompt waits no longer for one
 PAUSE_SECONDS = 600  # before another try in a checkout where that was not enough
@@ -64,19 +65,19 @@ class _Checkout:
 class Recorder:
     def __init__(
         self,
-        store: Store,
+        histories: Histories,
         changes: ChangeStore,
         contents: Contents,
-        neighbours: Neighbours,
+        other_sessions: OtherSessions,
         folders: Folders,
         is_busy: Callable[[str], bool],
         calls_awaiting_permission: Callable[[], Collection[str]],
     ) -> None:
         self.on_change: list[Callable[[], None]] = []
-        self._store = store
+        self._histories = histories
         self._changes = changes
         self._contents = contents
-        self._neighbours = neighbours
+        self._other_sessions = other_sessions
         self._folders = folders
         self._is_busy = is_busy
         self._calls_awaiting_permission = calls_awaiting_permission
@@ -97,7 +98,7 @@ class Recorder:
 
     @asynccontextmanager
     async def recording(self, session: Session) -> AsyncIterator[None]:
-        """Send a prompt inside this. Recording goes on until the session is idle again."""
+        """Records the changes of a prompt that is sent inside this, until its session is idle again."""
         path = await asyncio.to_thread(checkout_of, session.directory)
         run = await self._begin(self._checkout_at(path), session) if path else None
         try:
@@ -109,7 +110,7 @@ class Recorder:
 
     @asynccontextmanager
     async def exclusive(self, path: Path) -> AsyncIterator[set[str]]:
-        """Change files inside this. Those added to the set count as no session's work."""
+        """Holds the checkout while we change its files. Those added to the set count as no session's work."""
         checkout = self._checkout_at(path)
         written: set[str] = set()
         async with checkout.lock:
@@ -207,13 +208,13 @@ class Recorder:
             checkout.is_watched = False
 
     def _has_running_call(self, checkout: _Checkout) -> bool:
-        """While one runs, changes count as its work, and the snapshot at its end has them all."""
+        """Tells whether a call is running. Changes then count as its work, and the snapshot at its end has them all."""
         waiting = self._calls_awaiting_permission()
         calls = (call for run in list(checkout.runs.values()) for call in self._calls_of(run))
         return any(call.ended is None and call.id not in waiting for call in calls)
 
     def _last_position(self, session_id: str) -> Position:
-        with self._store.open(session_id) as log:
+        with self._histories.open(session_id) as log:
             return log.last
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -272,7 +273,7 @@ class Recorder:
     def _attributed(self, path: Path, runs: list[_Run], found: list[dict[str, Any]], since: int) -> Iterator[Change]:
         own = [call for run in runs for call in self._calls_of(run)]
         recorded = {run.session.id for run in runs}
-        others = self._neighbours.calls(path, since, int(time.time() * 1000), own)
+        others = self._other_sessions.calls(path, since, int(time.time() * 1000), own)
         calls = own + [call for call in others if call.session_id not in recorded]
         waiting = self._calls_awaiting_permission()
         calls = [call for call in calls if call.id not in waiting]
@@ -289,7 +290,7 @@ class Recorder:
                 )
 
     def _calls_of(self, run: _Run) -> list[Call]:
-        with suppress(Refusal), self._store.open(run.session.id) as log:
+        with suppress(Refusal), self._histories.open(run.session.id) as log:
             headers = log.headers(run.after, limit=LOOK_BACK_MESSAGES, newest=True)
             return calls_in(run.session, map(log.message, headers))
         return []
@@ -302,7 +303,7 @@ class Recorder:
     def _close(self, path: Path, snapshot: Snapshot, run: _Run) -> None:
         """Marks the run's messages as observed, and adds their edits of files that no snapshot holds."""
         known = {(each.message_id, each.path) for each in self._changes.of_session(run.session.id)}
-        for messages in batches(self._store, run.session.id, lambda log, header: log.message(header), run.after):
+        for messages in batches(self._histories, run.session.id, lambda log, header: log.message(header), run.after):
             edits = [
                 change_of_call(run.session, message, path, call)
                 for message in messages
@@ -314,7 +315,10 @@ class Recorder:
 
 
 def _differences(checkout: _Checkout, old: Snapshot, new: Snapshot) -> Iterator[dict[str, Any]]:
-    """A file that only one of the snapshots holds has not been made or deleted, as git would have it."""
+    """Lists what has changed between two snapshots.
+
+    A file that only one of the snapshots holds has not been made or deleted, as git would have it.
+    """
     held = set()
     for found in checkout.snapshots.differences(old, new):
         if not old.leaves_out(found.path) and not new.leaves_out(found.old_path):

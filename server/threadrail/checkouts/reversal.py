@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threadrail.checkouts import files
-from threadrail.checkouts.authors import Neighbours
+from threadrail.checkouts.authors import OtherSessions
 from threadrail.checkouts.changes import Change
 from threadrail.checkouts.file_history import FileHistory, NotKept
 from threadrail.checkouts.files import File, Overlap
@@ -52,12 +52,12 @@ class Reversal(NamedTuple):
 
 
 class Reverser:
-    def __init__(self, history: FileHistory, neighbours: Neighbours) -> None:
-        self._history = history
-        self._neighbours = neighbours
+    def __init__(self, file_history: FileHistory, other_sessions: OtherSessions) -> None:
+        self._file_history = file_history
+        self._other_sessions = other_sessions
 
     def plan(self, checkout: Path, changes: list[Change], *, backwards: bool) -> Reversal:
-        """`changes` come oldest first."""
+        """Works out the moves that take these changes back, or make them again. They come oldest first."""
         staying: dict[str, str] = {}
         for change in changes:
             if change.checkout != str(checkout) or Path(change.path).is_absolute():
@@ -87,7 +87,7 @@ class Reverser:
         current = wanted = files.read(checkout / path)
         overlap = None
         for step in _joined(steps):
-            start, end = (self._history.file(step.change, version) for version in (step.start, step.end))
+            start, end = (self._file_history.file(step.change, version) for version in (step.start, step.end))
             try:
                 wanted = files.carry_over(start, end, wanted)
             except Overlap:
@@ -95,22 +95,21 @@ class Reverser:
                 overlap = overlap or self._later_authors(checkout, path, steps)
         sharers = [step.change.shared_with for step in steps if step.change.shared_with]
         if sharers and not overlap:
-            overlap = f"this session or {self._neighbours.title(sharers[0])}, which ran at the same time"
-        return Move(
-            path, current, wanted, overlap, is_private=not steps[-1].end.startswith(files.git_mode(steps[-1].end))
-        )
+            overlap = f"this session or {self._other_sessions.title(sharers[0])}, which ran at the same time"
+        last_version = steps[-1].end
+        return Move(path, current, wanted, overlap, is_private=files.git_mode(last_version) != last_version[:6])
 
     def _later_authors(self, checkout: Path, path: str, steps: list[Step]) -> str:
         own = {step.change.number for step in steps}
         since = min(step.change.created for step in steps)
-        recorded = self._history.stored.of_file_since(str(checkout), path, since)
+        recorded = self._file_history.stored.of_file_since(str(checkout), path, since)
         others = [change for change in recorded if change.number not in own and change.state != "undone"]
-        calls = self._neighbours.calls(checkout, since, int(time.time() * 1000), [])
+        calls = self._other_sessions.calls(checkout, since, int(time.time() * 1000), [])
         editors = [call.session_id for call in calls if str(checkout / path) in (call.files or ())]
         sessions = {change.session_id for change in others} | (set(editors) - {steps[0].change.session_id})
-        authors = sorted(map(self._neighbours.title, sessions))
+        authors = sorted(map(self._other_sessions.title, sessions))
         with suppress(NotKept):
-            is_as_they_left_it = others and self._history.file(others[-1], others[-1].new) == files.read(
+            is_as_they_left_it = others and self._file_history.file(others[-1], others[-1].new) == files.read(
                 checkout / path
             )
             if others and not is_as_they_left_it:
@@ -119,7 +118,7 @@ class Reverser:
 
 
 def _steps_by_file(changes: list[Change], backwards: bool) -> dict[str, list[Step]]:
-    """A move counts as the deletion of one file and the making of another."""
+    """Sorts changes by file. A move counts as the deletion of one file and the making of another."""
     found = defaultdict(list)
     for change in changes:
         if change.path == change.old_path:
@@ -135,7 +134,7 @@ def _steps_by_file(changes: list[Change], backwards: bool) -> dict[str, list[Ste
 
 
 def _joined(steps: list[Step]) -> list[Step]:
-    """Steps with nobody else's work between them are one, so that what they tried and dropped cannot overlap."""
+    """Joins the steps with nobody else's work between them, so that what they tried and dropped cannot overlap."""
     joined = steps[:1]
     for step in steps[1:]:
         if joined[-1].end == step.start:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from threadrail.checkouts import git as plumbing
 from threadrail.checkouts.files import is_private
 from threadrail.checkouts.git import SUBMODULE_MODE, Difference, GitError, git, git_path, line, listed, names
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
 
 MAX_FILE_BYTES = 10 << 20
 MAX_NEW_BYTES = 500 << 20  # of untracked files, in one snapshot
@@ -94,7 +94,8 @@ class Snapshots:
 
         taken, passed_over = self._sort_out([*changed, *untracked])
         self._check_size(set(taken).intersection(untracked))
-        if dropped := set(passed_over).intersection(changed):
+        dropped = set(passed_over).intersection(changed)
+        if dropped:
             self._git("update-index", "--force-remove", "-z", "--stdin", stdin=listed(dropped))
         if taken:
             self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed(taken))
@@ -105,7 +106,7 @@ class Snapshots:
         return Snapshot(self._tree, {path: self._stamp(path) for path in left_out})
 
     def _commit(self) -> None:
-        """With a commit as its HEAD, `git status` lists only what has changed since."""
+        """Commits the index, so that `git status` lists only what has changed since."""
         self._tree = line(self._git("write-tree", "--missing-ok"))
         commit = self._git(*plumbing.FALLBACK_IDENTITY, "commit-tree", self._tree)
         (self._folder / "HEAD").write_bytes(commit)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from threadrail.checkouts.git import FALLBACK_IDENTITY, GitError, git, line
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
 
 
 class Worktree(Struct, frozen=True):
@@ -41,7 +41,7 @@ def create(parent_directory: str, folder: Path) -> Worktree:
 
 
 def remove_unused(worktree: Worktree) -> None:
-    """For a child that never ran. git refuses if there is work in it after all."""
+    """Removes the worktree of a child that never ran. git refuses if there is work in it after all."""
     git(worktree.repository, "-c", "status.showUntrackedFiles=all", "worktree", "remove", worktree.path)
     git(worktree.repository, "update-ref", "-d", f"refs/heads/{worktree.branch}", worktree.base)
 
@@ -56,7 +56,7 @@ def commit_of(checkout: str) -> str:
 
 
 def branch_of(checkout: str) -> str | None:
-    """None where HEAD is detached."""
+    """Gives the checkout's branch, or None where HEAD is detached."""
     reference = line(git(checkout, "symbolic-ref", "--quiet", "HEAD", accepted=(0, 1)))
     return reference.removeprefix("refs/heads/") or None
 

@@ -6,18 +6,20 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from threadrail.api import Endpoints
-from threadrail.conversations.choices import NO_MODELS, Choices
+from threadrail.conversations.offers import Offers
 from threadrail.conversations.ownership import Ownership
 from threadrail.conversations.requests import Words
 from threadrail.conversations.service import UNDO_IS_STAGED
-from threadrail.conversations.undoing import Moved, Undoing
-from threadrail.errors import Refusal
+from threadrail.conversations.undoing import Undoing
+from threadrail.domain.driver import CanArchive, CanCompact, CanFork, CanRename, unsupported
+from threadrail.domain.errors import Refusal
+from threadrail.domain.wire import Done, Identifier, MessageAddress, SessionAddress
+from threadrail.history.histories import Histories
 from threadrail.history.routes import SessionInfo
 from threadrail.history.windows import anchor
+from threadrail.http.endpoints import Endpoints
 from threadrail.live.activity import Activity
-from threadrail.opencode.storage.store import Store
-from threadrail.wire import Done, Identifier, MessageAddress, SessionAddress
+from threadrail_shared.replies import Moved
 
 
 class Rename(SessionAddress):
@@ -48,50 +50,59 @@ class Redo(SessionAddress):
 
 
 def action_endpoints(
-    store: Store, activity: Activity, ownership: Ownership, choices: Choices, undoing: Undoing
+    histories: Histories, activity: Activity, ownership: Ownership, offers: Offers, undoing: Undoing
 ) -> Endpoints:
     endpoints = Endpoints()
 
     def following(session_id: str, message_id: str) -> str | None:
-        with store.open(session_id) as log:
+        with histories.open(session_id) as log:
             return next((header.id for header in log.headers(anchor(log, message_id).position, limit=1)), None)
 
     @endpoints.post("/api/sessions/{sessionID}/rename")
     async def rename(request: Rename) -> Done:
         """Gives the session another title."""
-        agent, session = await ownership.writable(request.session_id)
-        await agent.rename(session, " ".join(request.title.split()))
+        driver, session = await ownership.writable(request.session_id)
+        if not isinstance(driver, CanRename):
+            raise unsupported(driver, "rename a session")
+        await driver.rename(session, " ".join(request.title.split()))
         return Done()
 
     @endpoints.post("/api/sessions/{sessionID}/archive")
     async def archive(request: Archive) -> Done:
         """Archives the session, or restores it."""
-        agent, session = await ownership.writable(request.session_id)
-        await agent.archive(session, request.archived)
+        driver, session = await ownership.writable(request.session_id)
+        if not isinstance(driver, CanArchive):
+            raise unsupported(driver, "archive a session")
+        await driver.archive(session, request.archived)
         return Done()
 
     @endpoints.post("/api/sessions/{sessionID}/compact")
     async def compact(request: Compact) -> Done:
         """Has the model sum up the conversation, to free its context. A staged undo needs `finalUndo`."""
-        agent, session = await ownership.writable(request.session_id)
+        driver, session = await ownership.writable(request.session_id)
+        if not isinstance(driver, CanCompact):
+            raise unsupported(driver, "compact a session")
         if session.undo and not request.final_undo:
             raise Refusal("conflict", UNDO_IS_STAGED)
-        offered = (await choices.recent_offer(agent, session.directory)).models
-        if not offered:
-            raise Refusal("conflict", NO_MODELS)
+        offer = await offers.recent_offer(driver, session.directory)
+        if not offer.models:
+            raise Refusal("conflict", offer.advice)
         sent_at = time.time()
-        await agent.compact(session, session.model or offered[0].choice)
+        await driver.compact(session, session.model or offer.models[0].choice)
         activity.mark_prompted(session.id, sent_at)
         return Done()
 
     @endpoints.post("/api/sessions/{sessionID}/fork", status=201)
     async def fork(request: Fork) -> SessionInfo:
         """Copies the session, up to and including `messageID` if it is given."""
-        agent, session = await ownership.writable(request.session_id)
-        before = request.message_id and await asyncio.to_thread(following, session.id, request.message_id)
-        return SessionInfo.of(
-            await asyncio.to_thread(store.session, await agent.fork(session, before or session.undo_message_id))
-        )
+        driver, session = await ownership.writable(request.session_id)
+        if not isinstance(driver, CanFork):
+            raise unsupported(driver, "fork a session")
+        before = None
+        if request.message_id:
+            before = await asyncio.to_thread(following, session.id, request.message_id)
+        fork_id = await driver.fork(session, before or session.undo_message_id)
+        return SessionInfo.of(await asyncio.to_thread(histories.session, fork_id))
 
     @endpoints.post("/api/sessions/{sessionID}/undo")
     async def undo(request: Undo) -> Moved:

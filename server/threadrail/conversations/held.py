@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from threadrail.opencode.api.agent import Prompt, ShellCommand, SlashCommand
+from threadrail.domain.prompts import Prompt, ShellCommand, SlashCommand
 from threadrail.state.database import StateDatabase
 
 HEADLINE_CHARS = 500
@@ -33,7 +33,7 @@ class HeldPrompts:
         self._state.execute(sql, *held, msgspec.json.encode(prompt).decode())
 
     def all(self) -> list[Held]:
-        """Oldest first."""
+        """Lists every held prompt, oldest first."""
         return list(map(Held._make, self._state.execute(f"select {_COLUMNS} from held_prompt order by rowid")))
 
     def of_session(self, session_id: str) -> list[Held]:

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from threadrail.checkouts.recorder import Recorder
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal, UpstreamError
+from threadrail.domain.events import Answered, Decision, Question, UserRequest
+from threadrail.domain.model import Tool
+from threadrail.domain.wire import Identifier, Wire
+from threadrail.history.histories import Histories
 from threadrail.live.activity import Activity
-from threadrail.model import Tool
-from threadrail.opencode.api.agent import Answered, Decision, Question, Request, UpstreamError
-from threadrail.opencode.link import Link
-from threadrail.opencode.storage.store import Store
-from threadrail.wire import Identifier, Wire
+from threadrail.live.connections import Connections
 
 MAX_ANSWER_CHARS = 20_000
 CALL_LOOKS = 20  # a call can ask a moment before its input is stored
@@ -40,7 +40,7 @@ class Pending(Wire):
     reach: str
 
     @classmethod
-    def of(cls, request: Request, call: Tool | None) -> "Pending":
+    def of(cls, request: UserRequest, call: Tool | None) -> "Pending":
         return cls(
             id=request.id,
             session_id=request.session_id,
@@ -67,18 +67,18 @@ class Reply(Wire, forbid_unknown_fields=True):
 
 
 class Inbox:
-    def __init__(self, store: Store, link: Link, activity: Activity, recorder: Recorder) -> None:
-        self._store = store
-        self._link = link
+    def __init__(self, histories: Histories, connections: Connections, activity: Activity, recorder: Recorder) -> None:
+        self._histories = histories
+        self._connections = connections
         self._activity = activity
         self._recorder = recorder
 
-    async def waiting(self) -> list[tuple[Request, Tool | None]]:
-        """Oldest first, each with the call that asks."""
+    async def waiting(self) -> list[tuple[UserRequest, Tool | None]]:
+        """Lists the requests, oldest first, each with the call that asks."""
         requests = list(self._activity.requests.values())
         return list(zip(requests, await asyncio.gather(*map(self.call_of, requests)), strict=True))
 
-    async def call_of(self, request: Request) -> Tool | None:
+    async def call_of(self, request: UserRequest) -> Tool | None:
         call = None
         for _ in range(CALL_LOOKS if request.call else 0):
             call = await asyncio.to_thread(self._stored_call, request)
@@ -93,16 +93,17 @@ class Inbox:
             await self._recorder.catch_up(session_id)
 
     async def reply(self, reply: Reply) -> None:
-        agent, request = await self._link.ready(), self._activity.requests.get(reply.id)
+        request = self._activity.requests.get(reply.id)
         gone = Refusal("not_found", "That request is no longer waiting for an answer.")
         if request is None:
             raise gone
+        driver = await self._connections.of(request.session_id).ready()
         await self._recorder.catch_up(request.session_id)
         try:
             if not request.action:
-                await agent.answer(request, None if reply.decision == "reject" else _answers(request.questions, reply))
+                await driver.answer(request, None if reply.decision == "reject" else _answers(request.questions, reply))
             elif reply.decision:
-                await agent.decide(request, reply.decision, reply.message or None)
+                await driver.decide(request, reply.decision, reply.message or None)
             else:
                 raise Refusal("invalid", "A permission needs a decision: once, always or reject.")
         except UpstreamError as error:
@@ -114,10 +115,11 @@ class Inbox:
             raise gone from None
         self._activity.apply(Answered(request.id))
 
-    def _stored_call(self, request: Request) -> Tool | None:
+    def _stored_call(self, request: UserRequest) -> Tool | None:
         message_id, call_id = request.call or ("", "")
-        with suppress(Refusal), self._store.open(request.session_id) as log:
-            if header := log.find(message_id):
+        with suppress(Refusal), self._histories.open(request.session_id) as log:
+            header = log.find(message_id)
+            if header:
                 return next((tool for tool in log.message(header).tools if tool.call_id == call_id), None)
         return None
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from threadrail.conversations.results import Failure, key_conflict
+from threadrail.conversations.failures import PromptFailure, key_conflict
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ class Registry(Generic[T]):
         self._entries: dict[str, _Entry[T]] = {}
 
     async def run(self, key: str, fingerprint: str, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """The work goes on even if this call is cancelled."""
+        """Does the work, or joins the same work in flight. The work goes on even if this call is cancelled."""
         self._forget_completed(before=self._clock() - CACHE_SECONDS)
         entry = self._entries.get(key)
         if entry is None:
@@ -41,7 +41,7 @@ class Registry(Generic[T]):
         return await asyncio.shield(entry.task)
 
     async def finished(self, key: str) -> None:
-        """Until no work for the key is in flight."""
+        """Waits until no work for the key is in flight."""
         if key in self._entries:
             await asyncio.wait([self._entries[key].task])
 
@@ -61,6 +61,7 @@ class Registry(Generic[T]):
 
     def _make_room(self) -> None:
         if len(self._entries) >= MAX_ENTRIES:
-            if not (completed := self._completed()):
-                raise Failure(503, "unavailable", "Too many requests are in flight. Try again shortly.")
+            completed = self._completed()
+            if not completed:
+                raise PromptFailure("unavailable", "unavailable", "Too many requests are in flight. Try again shortly.")
             del self._entries[min(completed, key=completed.__getitem__)]

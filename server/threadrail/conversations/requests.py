@@ -6,17 +6,16 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
-from urllib.parse import unquote_to_bytes
 
 import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from threadrail.conversations.results import invalid
-from threadrail.model import Attachment, ModelChoice
-from threadrail.opencode.api.agent import Mention, NewSession, Prompt, ShellCommand, SlashCommand
-from threadrail.wire import Identifier, PathText, Wire, in_plain_words, typed_path
-from threadrail_web.core.attachments import Unreadable, sendable_type
+from threadrail.conversations.failures import invalid
+from threadrail.domain.model import Attachment, ModelChoice
+from threadrail.domain.prompts import Mention, NewSession, Prompt, ShellCommand, SlashCommand
+from threadrail.domain.wire import Identifier, PathText, Wire, in_plain_words, typed_path
+from threadrail_shared.attachments import Unreadable, sendable_type
 
 MAX_BODY_BYTES = 50 << 20
 MAX_PARTS = 100
@@ -125,7 +124,7 @@ class CommandRequest(Wire, kw_only=True):
 
 
 def _model(named: ModelName | None, variant: str | None, current: ModelChoice | None) -> ModelChoice | None:
-    """A variant alone applies to the session's current model."""
+    """Gives the model that a request asks for. A variant alone applies to the session's current model."""
     if named:
         return ModelChoice(named.provider_id, named.model_id)
     return current if variant else None
@@ -148,11 +147,11 @@ def _content(part: InputPart) -> str | Attachment | Mention:
 
 def _attachment(part: FilePart) -> Attachment:
     name = part.filename or ""
-    if not part.url.startswith("data:"):
-        return Attachment(name, part.mime, part.url)
-    kind, _, data = part.url.partition(",")
+    attachment = Attachment(name, part.mime, part.url)
     try:
-        content = base64.b64decode(data) if kind.endswith(";base64") else unquote_to_bytes(data)
+        content = attachment.inline_content()
+        if content is None:
+            return attachment
         mime = sendable_type(name or "The attachment", part.mime.partition(";")[0].lower(), content)
     except Unreadable as error:
         raise invalid([str(error)]) from None
@@ -175,16 +174,16 @@ def parse(body: object, kind: type[R]) -> R:
 
 
 def _faults(fields: Any, kind: Any, place: str) -> Iterator[str]:
-    """msgspec stops at the first fault, so each field is tried on its own."""
+    """Lists every fault. msgspec stops at the first, so each field is tried on its own."""
     nested = next(
         (each for each in (kind, *get_args(kind)) if isinstance(each, type) and issubclass(each, Strict)), None
     )
     if kind is Parts and isinstance(fields, list) and 0 < len(fields) <= MAX_PARTS:
         for index, part in enumerate(fields):
-            if isinstance(part, dict) and isinstance(tag := part.get("type"), str) and tag in _PART_TYPES:
-                yield from _faults(
-                    {k: v for k, v in part.items() if k != "type"}, _PART_TYPES[tag], f"{place}[{index}]"
-                )
+            tag = part.get("type") if isinstance(part, dict) else None
+            if isinstance(tag, str) and tag in _PART_TYPES:
+                others = {name: value for name, value in part.items() if name != "type"}
+                yield from _faults(others, _PART_TYPES[tag], f"{place}[{index}]")
             else:
                 yield f"{place}[{index}].type must be one of: {', '.join(map(str, _PART_TYPES))}"
     elif nested and isinstance(fields, dict):
@@ -200,11 +199,10 @@ def _faults(fields: Any, kind: Any, place: str) -> Iterator[str]:
             msgspec.convert(fields, kind)
         except msgspec.ValidationError as error:
             blank = isinstance(fields, str) and not fields.strip()
-            yield (
-                f"{place} must not be empty"
-                if blank or fields == []
-                else f"{place or 'body'}: {in_plain_words(error)[:200]}"
-            )
+            if blank or fields == []:
+                yield f"{place} must not be empty"
+            else:
+                yield f"{place or 'body'}: {in_plain_words(error)[:200]}"
 
 
 def without_nulls(value: Any) -> Any:
@@ -214,5 +212,5 @@ def without_nulls(value: Any) -> Any:
 
 
 def fingerprint(request: object) -> str:
-    """The same for the same request, whatever the order of its keys. The order of lists counts."""
+    """Hashes a request, whatever the order of its keys. The order of lists counts."""
     return hashlib.sha256(msgspec.json.encode(without_nulls(msgspec.to_builtins(request)), order="sorted")).hexdigest()

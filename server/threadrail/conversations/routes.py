@@ -10,23 +10,22 @@ from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import Response
 
-from threadrail.api import STATUS, Endpoints, json_response, read_json
 from threadrail.conversations import requests
-from threadrail.conversations.choices import Choices
+from threadrail.conversations.failures import PromptFailure, Result, SessionOfPrompt, invalid
 from threadrail.conversations.inbox import Inbox, Pending, Reply
+from threadrail.conversations.offers import Offers
 from threadrail.conversations.queue import Queue
 from threadrail.conversations.requests import CommandRequest, FollowUpRequest, StartRequest
-from threadrail.conversations.results import Failure, Result, SessionOfPrompt, invalid
 from threadrail.conversations.runs import Runs, Waited
-from threadrail.conversations.service import Conversations, Order, PromptFailure
-from threadrail.errors import Refusal
-from threadrail.opencode.api.agent import Offer
-from threadrail.opencode.link import Link
-from threadrail.opencode.storage.store import Store
+from threadrail.conversations.service import CLIENT_KEY, Conversations, Order
+from threadrail.domain.errors import Refusal
+from threadrail.domain.prompts import Offer
+from threadrail.domain.wire import Done, Identifier, MessageAddress, PathText, Wire, typed_path
+from threadrail.history.histories import Histories
+from threadrail.http.endpoints import STATUS, Endpoints, json_response, read_json
+from threadrail.live.connections import Connections
 from threadrail.state.journal import Operation
-from threadrail.wire import Done, Identifier, MessageAddress, PathText, Wire, typed_path
-
-CLIENT_KEY = "client:{}"  # the journal also holds keys of our own
+from threadrail_shared.replies import AgentInfo, ModelInfo, Models
 
 
 class WaitQuery(Wire):
@@ -52,57 +51,15 @@ class OfferQuery(Wire):
     directory: PathText | None = None
 
 
-class ModelInfo(Wire):
-    provider_id: str
-    model_id: str
-    name: str
-    variants: list[str]
-    context_tokens: int
-    inputs: list[str]
-
-
-class AgentInfo(Wire):
-    name: str
-    description: str
-    mode: str
-
-
-class Models(Wire):
-    """`directory` is null where these are the ones for every folder, without a folder's own."""
-
-    models: list[ModelInfo]
-    agents: list[AgentInfo]
-    directory: str | None
-
-    @classmethod
-    def of(cls, offer: Offer, directory: str | None) -> "Models":
-        models = [
-            ModelInfo(
-                each.choice.provider, each.choice.model, each.name, each.variants, each.context_tokens, each.inputs
-            )
-            for each in offer.models
-        ]
-        agents = [AgentInfo(each.name, each.description, each.mode) for each in offer.agents if not each.hidden]
-        return cls(models, agents, directory)
-
-
 class PendingList(Wire):
     requests: list[Pending]
 
 
-class Attempt(Wire):
-    message_id: Identifier
-
-
-class CalledOff(Wire):
-    arrived_in: str | None
-
-
-def prompt_endpoints(store: Store, conversations: Conversations, queue: Queue) -> Endpoints:
+def prompt_endpoints(histories: Histories, conversations: Conversations, queue: Queue) -> Endpoints:
     endpoints = Endpoints()
 
     def order_for(sent: FollowUpRequest | CommandRequest, makes_undo_final: bool) -> Order:
-        session = store.find(sent.session_id)
+        session = histories.find(sent.session_id)
         return Order(
             CLIENT_KEY.format(sent.message_id),
             requests.fingerprint(sent),
@@ -114,7 +71,7 @@ def prompt_endpoints(store: Store, conversations: Conversations, queue: Queue) -
 
     async def respond(request: Request, make_order: Callable[[object], Awaitable[tuple[str, Order]]]) -> Response:
         async def located(result: Result, operation: Operation) -> Result:
-            session = await asyncio.to_thread(store.find, operation.session_id)
+            session = await asyncio.to_thread(histories.find, operation.session_id)
             info = SessionOfPrompt(operation.session_id)
             if session:
                 info = SessionOfPrompt(*(getattr(session, field) for field in info.__struct_fields__))
@@ -123,15 +80,18 @@ def prompt_endpoints(store: Store, conversations: Conversations, queue: Queue) -
         try:
             try:
                 client_id, order = await make_order(await read_json(request, requests.MAX_BODY_BYTES))
+            except PromptFailure:
+                raise
             except Refusal as refusal:
-                raise invalid([refusal.message], STATUS[refusal.reason]) from None
+                raise invalid([refusal.message], refusal.reason) from None
             except RecursionError:
                 raise invalid(["The request body is nested too deeply."]) from None
             return json_response(await located(Result(ok=True), await conversations.send(order)), 201)
         except PromptFailure as failure:
-            return json_response(await located(failure.result, failure.operation), failure.status)
-        except Failure as failure:
-            return json_response(failure.result, failure.status)
+            result = failure.result
+            if failure.operation:
+                result = await located(result, failure.operation)
+            return json_response(result, 500 if result.phase == "internal" else STATUS[failure.reason])
 
     @endpoints.post("/api/openchamber/conversations", status=201, documented=(StartRequest, Result))
     @endpoints.post("/api/conversations", status=201, documented=(StartRequest, Result))
@@ -151,7 +111,9 @@ def prompt_endpoints(store: Store, conversations: Conversations, queue: Queue) -
         """Sends a further prompt, once for each messageID. The session keeps its model and agent unless told."""
 
         async def make_order(body: object) -> tuple[str, Order]:
-            sent = requests.parse(body | request.path_params if isinstance(body, dict) else body, FollowUpRequest)
+            if isinstance(body, dict):
+                body = body | request.path_params
+            sent = requests.parse(body, FollowUpRequest)
             return sent.message_id, await asyncio.to_thread(order_for, sent, sent.final_undo is not False)
 
         return await respond(request, make_order)
@@ -174,15 +136,10 @@ def prompt_endpoints(store: Store, conversations: Conversations, queue: Queue) -
         await queue.send_now(request.session_id, request.message_id, final_undo=request.final_undo)
         return Done()
 
-    @endpoints.post("/ui/call-off")
-    async def call_off(attempt: Attempt) -> CalledOff:
-        operation = await conversations.call_off(CLIENT_KEY.format(attempt.message_id))
-        return CalledOff(operation.session_id if operation else None)
-
     return endpoints
 
 
-def run_endpoints(link: Link, choices: Choices, runs: Runs, inbox: Inbox, empty_folder: Path) -> Endpoints:
+def run_endpoints(connections: Connections, offers: Offers, runs: Runs, inbox: Inbox, empty_folder: Path) -> Endpoints:
     endpoints = Endpoints()
 
     def folder_of(query: OfferQuery) -> str:
@@ -203,18 +160,19 @@ def run_endpoints(link: Link, choices: Choices, runs: Runs, inbox: Inbox, empty_
 
     @endpoints.get("/api/models")
     async def models(query: OfferQuery) -> Models:
-        """The models and agents, the defaults first. It never starts OpenCode in the directory; a POST does."""
-        directory, agent = await asyncio.to_thread(folder_of, query), await link.ready()
-        if known := choices.known_offer(agent, directory):
-            return Models.of(known, directory)
+        """The models and agents, the defaults first. It starts no program in the directory; a POST does."""
+        directory, driver = await asyncio.to_thread(folder_of, query), await connections.default.ready()
+        known = offers.known_offer(driver, directory)
+        if known:
+            return _models(known, directory)
         await asyncio.to_thread(empty_folder.mkdir, exist_ok=True)
-        return Models.of(await choices.offer(agent, str(empty_folder)), None)
+        return _models(await offers.offer(driver, str(empty_folder)), None)
 
     @endpoints.post("/api/models")
     async def load_models(query: OfferQuery) -> Models:
-        """Starts OpenCode in the directory, with its plugins and tool servers, and lists its models and agents."""
+        """Starts the agent's program in the directory, with its plugins, and lists its models and agents."""
         directory = await asyncio.to_thread(folder_of, query)
-        return Models.of(await choices.offer(await link.ready(), directory), directory)
+        return _models(await offers.offer(await connections.default.ready(), directory), directory)
 
     @endpoints.get("/api/inbox")
     async def list_inbox() -> PendingList:
@@ -228,3 +186,20 @@ def run_endpoints(link: Link, choices: Choices, runs: Runs, inbox: Inbox, empty_
         return Done()
 
     return endpoints
+
+
+def _models(offer: Offer, directory: str | None) -> Models:
+    models = [
+        ModelInfo(
+            providerID=each.choice.provider,
+            modelID=each.choice.model,
+            name=each.name,
+            variants=each.variants,
+            contextTokens=each.context_tokens,
+            inputs=each.inputs,
+        )
+        for each in offer.models
+    ]
+    shown = [each for each in offer.agents if not each.hidden]
+    agents = [AgentInfo(name=each.name, description=each.description, mode=each.mode) for each in shown]
+    return Models(models=models, agents=agents, directory=directory, problem=None if models else offer.advice)

@@ -8,12 +8,13 @@ from threadrail.conversations.held import HeldPrompts
 from threadrail.conversations.inbox import Inbox, Pending
 from threadrail.conversations.ownership import Ownership
 from threadrail.conversations.queue import STOPPED
-from threadrail.conversations.states import Kind, RunState, RunStates
+from threadrail.conversations.states import RunState, RunStates
+from threadrail.domain.wire import Wire
 from threadrail.history.catalog import Catalog
+from threadrail.history.histories import Histories
 from threadrail.live.activity import Activity
-from threadrail.opencode.link import Link
-from threadrail.opencode.storage.store import Store
-from threadrail.wire import Wire
+from threadrail.live.connections import Connections
+from threadrail_shared.replies import RunKind
 
 POLL_SECONDS = 0.05
 CALM_POLLS = 3  # a steering prompt can start another run a moment after one has ended
@@ -21,7 +22,7 @@ STOP_SECONDS = 10
 
 Outcome = Literal["succeeded", "failed", "interrupted", "waiting", "running"]
 
-_OUTCOMES: dict[Kind, Outcome] = {
+_OUTCOMES: dict[RunKind, Outcome] = {
     "waiting": "waiting",
     "retrying": "running",
     "running": "running",
@@ -37,7 +38,7 @@ class Waited(Wire):
     """`state` is finer than `outcome`. While it is `retrying`, `error` says why, and `retryAt` when."""
 
     outcome: Outcome
-    state: Kind
+    state: RunKind
     cost: float
     answer: str | None = None
     error: str | None = None
@@ -48,9 +49,9 @@ class Waited(Wire):
 class Runs:
     def __init__(
         self,
-        store: Store,
+        histories: Histories,
         catalog: Catalog,
-        link: Link,
+        connections: Connections,
         activity: Activity,
         ownership: Ownership,
         states: RunStates,
@@ -58,9 +59,9 @@ class Runs:
         held: HeldPrompts,
         expects_report: Callable[[Collection[str]], bool],
     ) -> None:
-        self._store = store
+        self._histories = histories
         self._catalog = catalog
-        self._link = link
+        self._connections = connections
         self._activity = activity
         self._ownership = ownership
         self._states = states
@@ -80,15 +81,17 @@ class Runs:
 
     async def stop(self, session_id: str, *, descendants: bool) -> list[str]:
         """Gives the sessions that were running and are no longer."""
-        agent, session = await self._ownership.writable(session_id)
-        family = (await asyncio.to_thread(self._catalog.listing)).descendants(session_id) if descendants else ()
-        running = [each for each in (session, *(child for child, _ in family)) if self._activity.is_busy(each.id)]
+        _, session = await self._ownership.writable(session_id)
+        family = [session]
+        if descendants:
+            listing = await asyncio.to_thread(self._catalog.listing)
+            family += [child for child, _ in listing.descendants(session_id)]
+        running = [each for each in family if self._activity.is_busy(each.id)]
         for each in running or [session]:
             await asyncio.to_thread(self._held.pause, each.id, STOPPED)
+            driver = await self._connections.of(each.id).ready()
             await self._inbox.before_stop(each.id)
-            await agent.stop(each)
-            for command_id in [key for key, owner in self._activity.commands.items() if owner == each.id]:
-                await agent.stop_command(each, command_id)
+            await driver.stop(each, [key for key, owner in self._activity.commands.items() if owner == each.id])
         stopped: set[str] = set()
         deadline = asyncio.get_running_loop().time() + STOP_SECONDS
         while len(stopped) < len(running) and asyncio.get_running_loop().time() < deadline:
@@ -100,8 +103,9 @@ class Runs:
     async def _look(self, session_id: str, descendants: bool) -> Waited:
         listing = await asyncio.to_thread(self._catalog.listing)
         family = {session_id, *(each.id for each, _ in listing.descendants(session_id))}
-        more_to_come = await asyncio.to_thread(self._more_to_come, family if descendants else {session_id}, descendants)
-        session = await asyncio.to_thread(self._store.session, session_id)
+        awaited = family if descendants else {session_id}
+        more_to_come = await asyncio.to_thread(self._more_to_come, awaited, descendants)
+        session = await asyncio.to_thread(self._histories.session, session_id)
         state = await self._states.of(session)
         for request in self._activity.requests.values():
             if request.session_id in family:
@@ -118,7 +122,6 @@ class Runs:
 
     def _more_to_come(self, sessions: set[str], with_reports: bool) -> bool:
         """Whether a queued prompt or a report is going to start one of them."""
-        if self._link.state == "absent":
-            return False
+        sessions = {each for each in sessions if self._connections.of(each).state != "absent"}
         is_queued = any(held.session_id in sessions and not held.problem for held in self._held.all())
         return is_queued or (with_reports and self._expects_report(sessions))

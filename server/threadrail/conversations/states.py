@@ -5,29 +5,19 @@ from typing import Literal, NamedTuple
 
 from threadrail.checkouts.recorder import Recorder
 from threadrail.conversations.ownership import Ownership
+from threadrail.domain.log import MessageLog
+from threadrail.domain.model import COMPACTION_FAILED, Message, Notice, ReportNotice, Retry, Session
+from threadrail.history.histories import Histories
 from threadrail.live.activity import Activity
-from threadrail.model import COMPACTION_FAILED, Message, Notice, ReportNotice, Retry, Session
-from threadrail.opencode.link import Link
-from threadrail.opencode.storage.log import MessageLog
-from threadrail.opencode.storage.store import Store
+from threadrail.live.connections import Connections
+from threadrail_shared.replies import RunKind
 
 LOOK_BACK_MESSAGES = 50
 RECORDING_POLL_SECONDS = 0.01
 
-Kind = Literal[
-    "waiting",  # for a permission or an answer
-    "retrying",
-    "running",
-    "succeeded",
-    "cut_off",  # the answer reached the model's limit
-    "failed",
-    "stopped",  # by someone
-    "unfinished",  # it has no end, and nothing runs it, as after a crash
-]
-
 
 class RunState(NamedTuple):
-    kind: Kind
+    kind: RunKind
     cause: str | None = None  # of a failure
     about: Literal["prompt", "command", "compaction"] = "prompt"
     answer: str = ""
@@ -40,22 +30,29 @@ class RunState(NamedTuple):
 
 
 class RunStates:
-    def __init__(self, store: Store, link: Link, activity: Activity, ownership: Ownership, recorder: Recorder) -> None:
-        self._store = store
-        self._link = link
+    def __init__(
+        self,
+        histories: Histories,
+        connections: Connections,
+        activity: Activity,
+        ownership: Ownership,
+        recorder: Recorder,
+    ) -> None:
+        self._histories = histories
+        self._connections = connections
         self._activity = activity
         self._ownership = ownership
         self._recorder = recorder
 
     def is_busy(self, session_id: str) -> bool:
-        """A run lasts until its changes to files are recorded, so that what the user does next is not part of it."""
+        """Tells whether a session runs. A run lasts until its changes to files are recorded."""
         return self._activity.is_busy(session_id) or self._recorder.recording_after(session_id) is not None
 
     def waits_for_user(self, session_id: str) -> bool:
         return any(request.session_id == session_id for request in self._activity.requests.values())
 
     async def comes_to_rest(self, session_id: str) -> bool:
-        """False if the session is running. If its run has just ended, this waits for the recording."""
+        """Waits for the recording of a run that has just ended. Gives False if the session is still running."""
         while self.is_busy(session_id):
             if self._activity.is_busy(session_id):
                 return False
@@ -76,13 +73,13 @@ class RunStates:
         return stored
 
     def _stored(self, session_id: str) -> RunState:
-        with self._store.open(session_id) as log:
+        with self._histories.open(session_id) as log:
             return stored_state(log)
 
     async def _may_run_unseen(self, session: Session, stored: RunState) -> bool:
         if stored.kind != "unfinished":
             return False
-        return self._link.state == "connecting" or await self._ownership.runs_elsewhere(session)
+        return self._connections.of(session.id).state == "connecting" or await self._ownership.runs_elsewhere(session)
 
 
 def stored_state(log: MessageLog) -> RunState:
@@ -102,15 +99,19 @@ def stored_state(log: MessageLog) -> RunState:
             state = state._replace(answer=message.text)
             break
     state = state or RunState("succeeded")
-    return state._replace(kind="unfinished") if has_unread_report and state.kind != "stopped" else state
+    if has_unread_report and state.kind != "stopped":
+        return state._replace(kind="unfinished")
+    return state
 
 
 def _ending_in(message: Message) -> RunState | None:
     notices = {part.kind: part for part in message.parts if isinstance(part, Notice)}
-    if command := next((tool for tool in message.tools if tool.by_user), None):
-        kinds: dict[str, Kind] = {"running": "unfinished", "completed": "succeeded"}
+    command = next((tool for tool in message.tools if tool.by_user), None)
+    if command:
+        kinds: dict[str, RunKind] = {"running": "unfinished", "completed": "succeeded"}
         return RunState(kinds.get(command.status, "stopped"), about="command")
-    if error := notices.get("error"):
+    if "error" in notices:
+        error = notices["error"]
         return RunState("failed", error.text, "compaction" if error.title == COMPACTION_FAILED else "prompt")
     if "stopped" in notices:
         return RunState("stopped")

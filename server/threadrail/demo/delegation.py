@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from threadrail.demo.routine import NOUNS, Module
 from threadrail.demo.rows import Row, idle, prompt, read, step, tool
-from threadrail.opencode.storage.decoding import REPORT_KEY
+from threadrail.domain.report import Artifact, Report, Submission
 from threadrail.reports.envelope import delivery_text, envelope_of, stamp_of
-from threadrail.reports.report import Artifact, Report, Submission
+from threadrail.sources.opencode.storage.decoding import REPORT_KEY
 
 LEAD, WORKER, REVIEWER, HELPER = (f"ses_demo_{role}" for role in ("lead", "worker", "reviewer", "helper"))
 

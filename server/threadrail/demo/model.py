@@ -30,7 +30,10 @@ def text_of(message: Json) -> str:
 
 
 def next_step(request: Json, improvise: Improviser) -> Json:
-    """`improvise` answers a prompt without a script; it gets the prompt, the messages since, and the names of the tools."""
+    """Chooses the model's next step.
+
+    For a prompt without a script, `improvise` gets it, the messages since, and the tools.
+    """
     messages = request["messages"]
     prompts = [index for index, message in enumerate(messages) if message["role"] == "user"]
     prompt, since = text_of(messages[prompts[-1]]), messages[prompts[-1] + 1 :]

@@ -8,7 +8,7 @@ from threadrail.checkouts import worktrees
 from threadrail.demo import delegation, highlights, routine
 from threadrail.demo.routine import NOUNS, Module
 from threadrail.demo.rows import Row, create_database, idle, prompt, shell, step, tool, write_session
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
 from threadrail.reports.store import ReportStore
 from threadrail.state.database import StateDatabase
 

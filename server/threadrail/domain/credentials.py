@@ -4,7 +4,7 @@ import secrets
 import time
 from dataclasses import dataclass, field
 
-from threadrail_web.core import keys
+from threadrail_shared import keys
 
 CODE_SECONDS = 120
 
@@ -38,7 +38,7 @@ class Credentials:
 
     @property
     def agent_token(self) -> str:
-        """What OpenCode sends to /mcp. It goes on sending it to that port after we have stopped."""
+        """What an agent's program sends to /mcp. It goes on sending it to that port after we have stopped."""
         return keys.derive(self.token, "agent", self.launch_id)
 
     def new_code(self) -> str:

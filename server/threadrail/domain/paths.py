@@ -12,7 +12,7 @@ def is_windows_path(path: str) -> bool:
 
 
 def normal_path(path: str) -> str:
-    """Gives one spelling of a Windows path, which OpenCode stores with either kind of slash."""
+    """Gives one spelling of a Windows path, which may be stored with either kind of slash."""
     if is_windows_path(path):
         return str(PureWindowsPath(path[0].upper() + path[1:]))
     return path

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import apsw
 
-from threadrail.cancellation import Abandoned
-from threadrail.errors import Refusal
-from threadrail.model import Header, Message, Notice
+from threadrail.domain.cancellation import Abandoned
+from threadrail.domain.errors import Refusal
+from threadrail.domain.model import Header, Message, Notice
 
 T = TypeVar("T")
 

@@ -2,16 +2,15 @@
 
 import re
 
-from threadrail.model import Attachment, Message, Notice, Part, Reasoning, ReportNotice, Text, Tool
+from threadrail.domain.model import Attachment, Message, Notice, Part, Reasoning, ReportNotice, Text, Tool
 from threadrail.render.cards import pretty_json, tool_line
-from threadrail.render.markdown import parse_blocks
+from threadrail.render.markdown import closed
 from threadrail.render.terminal import strip_terminal_codes
-from threadrail.reports.report import FindReport
-from threadrail_web.core.drafts import fenced
+from threadrail_shared.fences import fenced
 
 
-def as_markdown(message: Message, directory: str, find_report: FindReport) -> str:
-    return "\n\n".join(filter(None, (_part(part, directory, find_report) for part in message.parts)))
+def as_markdown(message: Message, directory: str) -> str:
+    return "\n\n".join(filter(None, (_part(part, directory) for part in message.parts)))
 
 
 def literal(text: str) -> str:
@@ -19,17 +18,16 @@ def literal(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>#|&~])", r"\\\1", " ".join(text.split()))
 
 
-def _part(part: Part, directory: str, find_report: FindReport) -> str:
+def _part(part: Part, directory: str) -> str:
     match part:
         case Text():
-            return _closed(part.text)
+            return closed(part.text)  # or a cut-off block would swallow all that follows
         case Reasoning():
             return _quotation("*Reasoning*", part.text) if part.text else ""
         case Attachment():
             return f"*Attached: {literal(part.name)}*"
         case ReportNotice():
-            report = find_report(part.report_id)
-            return _quotation(f"**Report: {literal(part.title)}**", report.content.summary if report else part.text)
+            return _quotation(f"**Report: {literal(part.title)}**", part.whole.summary if part.whole else part.text)
         case Notice():
             return "" if part.kind == "done" else _quotation(f"*{literal(part.title)}*", part.text)
         case Tool():
@@ -51,11 +49,3 @@ def _tool(tool: Tool, directory: str) -> str:
 
 def _quotation(title: str, text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in f"{title}\n\n{text}".strip().splitlines())
-
-
-def _closed(text: str) -> str:
-    """An answer that was cut off inside a code block would swallow all that follows."""
-    if text.count("```") % 2 or "~~~" in text or "````" in text:
-        last = parse_blocks(f"{text}\n\nprobe")[-1]
-        return f"{text}\n{last.markup}" if last.type == "fence" else text
-    return text

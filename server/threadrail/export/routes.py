@@ -4,11 +4,11 @@ import re
 
 from starlette.responses import Response
 
-from threadrail.api import Endpoints
+from threadrail.domain.wire import SessionAddress
 from threadrail.export.formats import MEDIA_TYPES, Exporter, Format
-from threadrail.opencode.storage.store import Store
-from threadrail.pages.downloads import download
-from threadrail.wire import SessionAddress
+from threadrail.history.histories import Histories
+from threadrail.http.downloads import download
+from threadrail.http.endpoints import Endpoints
 
 MAX_NAME_CHARS = 60
 
@@ -17,13 +17,13 @@ class ExportQuery(SessionAddress):
     format: Format = "md"
 
 
-def export_endpoints(store: Store, exporter: Exporter) -> Endpoints:
+def export_endpoints(histories: Histories, exporter: Exporter) -> Endpoints:
     endpoints = Endpoints()
 
     @endpoints.get("/api/sessions/{sessionID}/export")
     def export(query: ExportQuery) -> Response:
-        """The session as Markdown, as JSON that OpenCode imports, or as one HTML file. A staged undo is left out."""
-        session = store.session(query.session_id)
+        """The session as Markdown, as JSON that its source imports, or as one HTML file. A staged undo is left out."""
+        session = histories.session(query.session_id)
         name = "-".join(re.findall(r"\w+", session.title.lower()))[:MAX_NAME_CHARS] or "session"
         return download(exporter.pieces(session, query.format), f"{name}.{query.format}", MEDIA_TYPES[query.format])
 

@@ -2,23 +2,25 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
 from msgspec.structs import replace
 
-from threadrail.model import Session
-from threadrail.opencode.storage.store import Store
-from threadrail_web.core.words import fold
+from threadrail.domain.history import Revision
+from threadrail.domain.model import Session
+from threadrail.history.histories import Histories
+from threadrail_shared.words import fold
 
 
 class Listing:
     """The sessions at one moment. `parent_id` is the native parent, or else the session that spawned it."""
 
-    def __init__(self, sessions: list[Session], spawned_by: Mapping[str, str]) -> None:
+    def __init__(self, sessions: Iterable[Session], spawned_by: Mapping[str, str]) -> None:
         linked = (replace(s, parent_id=spawned_by[s.id]) if s.id in spawned_by else s for s in sessions)
         self.by_id = {session.id: session for session in linked}
-        listed = (session for session in self.by_id.values() if session.id == session.stored_id)
+        listed = (session for session in self.by_id.values() if not session.is_branch)
         self.newest_first = sorted(listed, key=lambda session: (-session.updated, session.id))
 
     @cached_property
@@ -32,7 +34,7 @@ class Listing:
         return self._children.get(session_id, [])
 
     def descendants(self, session_id: str) -> Iterator[tuple[Session, int]]:
-        """Depth first, each with its depth."""
+        """Lists a session's descendants, depth first, each with its depth."""
         seen = {session_id}  # 1.x does not check parents, so they can form a loop
         pending = [(child, 1) for child in reversed(self.children(session_id))]
         while pending:
@@ -43,10 +45,11 @@ class Listing:
                 pending += [(child, depth + 1) for child in reversed(self.children(session.id))]
 
     def ancestors(self, session_id: str) -> list[Session]:
-        """The parent first."""
+        """Lists a session's ancestors, the parent first."""
         found: dict[str, Session] = {}
         session = self.by_id.get(session_id)
-        while session and (session := self.by_id.get(session.parent_id or "")) and session.id not in found:
+        while session and session.parent_id in self.by_id and session.parent_id not in found:
+            session = self.by_id[session.parent_id]
             found[session.id] = session
         return list(found.values())
 
@@ -59,16 +62,26 @@ class Listing:
 
 
 class Catalog:
-    def __init__(self, store: Store, spawned_by: Callable[[], Mapping[str, str]] = dict) -> None:
-        self._store = store
+    """Keeps the listing, and reads a source's sessions again only when its revision has changed."""
+
+    def __init__(self, histories: Histories, spawned_by: Callable[[], Mapping[str, str]] = dict) -> None:
+        self._histories = histories
         self._spawned_by = spawned_by
         self._lock = threading.Lock()
-        self._key: object = None
-        self._listing = Listing([], {})
+        self._revisions: dict[str, Revision] = {}
+        self._sessions: dict[str, list[Session]] = {}  # by source, as are the revisions
+        self._spawns = 0
+        self._listing: Listing | None = None
 
     def listing(self) -> Listing:
         with self._lock:
-            links = self._spawned_by()
-            if (key := (self._store.revision(), len(links))) != self._key:
-                self._listing, self._key = Listing(self._store.sessions(), links), key
+            for history in self._histories:
+                revision = history.revision()
+                if revision != self._revisions.get(history.name):
+                    self._sessions[history.name] = history.sessions()
+                    self._revisions[history.name], self._listing = revision, None
+            spawned_by = self._spawned_by()
+            if self._listing is None or len(spawned_by) != self._spawns:
+                self._listing = Listing(chain.from_iterable(self._sessions.values()), spawned_by)
+                self._spawns = len(spawned_by)
             return self._listing

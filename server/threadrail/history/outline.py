@@ -9,13 +9,13 @@ from typing import Annotated, NamedTuple
 from cachetools import LRUCache
 from msgspec import Meta
 
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
+from threadrail.domain.log import MessageLog
+from threadrail.domain.wire import Wire
+from threadrail.history.histories import Histories
 from threadrail.history.scope import SessionRequest, scoped
-from threadrail.model import Position
-from threadrail.opencode.storage.log import MessageLog
-from threadrail.opencode.storage.store import Store
-from threadrail.wire import Wire
-from threadrail_web.core import leaf
+from threadrail_shared import leaf
+from threadrail_shared.leaf import Position, precedes
 
 PAGE_ENTRIES = 16_384
 PAGE_CHECKPOINTS = 512
@@ -74,12 +74,12 @@ StoredRanges = Callable[[str, Position], list[Range]]  # a few, from that positi
 
 
 def read_range(log: MessageLog, after: Position, end: Position, version: str, earlier: Range | None) -> Range:
-    """Up to a leaf's worth of messages. An earlier reading spares all the work that it provably can."""
+    """Reads up to a leaf's worth of messages. An earlier reading spares all the work that it provably can."""
     if earlier and earlier.version == version:
         full = earlier.size == leaf.MAX_ENTRIES
-        if earlier.through == end or (full and earlier.through == min(earlier.through, end)):
+        if earlier.through == end or (full and not precedes(end, earlier.through)):
             return earlier
-    run = log.run(after, end, leaf.MAX_ENTRIES)
+    run = log.digest(after, end, leaf.MAX_ENTRIES)
     through = run.last if run.last is not None and run.size == leaf.MAX_ENTRIES else end
     kept = earlier.leaf if earlier and earlier.digest == run.digest else None
     return Range(after, through, run.digest, run.size, version, kept)
@@ -90,8 +90,8 @@ def leaf_of(log: MessageLog, found: Range) -> bytes:
 
 
 class Outlines:
-    def __init__(self, store: Store, stored_ranges: StoredRanges = lambda session_id, after: []) -> None:
-        self._store = store
+    def __init__(self, histories: Histories, stored_ranges: StoredRanges = lambda session_id, after: []) -> None:
+        self._histories = histories
         self._stored_ranges = stored_ranges
         self._lock = threading.Lock()
         self._recent: LRUCache[tuple[str, Position], Range] = LRUCache(
@@ -99,9 +99,9 @@ class Outlines:
         )
 
     def page(self, request: OutlineRequest) -> Page:
-        revision = self._store.revision()
-        with scoped(self._store, request) as log:
-            version = self._store.version(log, revision)
+        revision = self._histories.revision_of(request.session_id)
+        with scoped(self._histories, request) as log:
+            version = self._histories.version(log, revision)
             cursor, horizon = _resume(log, request.cursor, version)
             digests = {(log.checked(k.after), log.checked(k.through)): k.digest for k in request.known}
             # The last one known is the tail, whose end is no boundary: it grows before a new range starts.
@@ -133,7 +133,9 @@ class Outlines:
         return Page(checkpoints, leaves, cursor.total, cursor.version, None if after == horizon else onward)
 
     def _load_stored(self, session_id: str, after: Position) -> None:
-        for stored in () if self._recall(session_id, after) else self._stored_ranges(session_id, after):
+        if self._recall(session_id, after):
+            return
+        for stored in self._stored_ranges(session_id, after):
             with self._lock:
                 self._recent.setdefault((session_id, stored.after), stored)
 

@@ -5,16 +5,18 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from threadrail.api import Endpoints
+from threadrail.domain.model import Branch, Session
+from threadrail.domain.wire import Identifier, PathText, QueryText, Wire, typed_path
 from threadrail.history.catalog import Catalog
+from threadrail.history.histories import Histories
 from threadrail.history.outline import Checkpoint, Cursor, OutlineRequest, Outlines
-from threadrail.history.previews import Preview, PreviewRequest, read_previews
+from threadrail.history.previews import PreviewRequest, read_previews
 from threadrail.history.scope import SessionRequest, scoped
 from threadrail.history.windows import Target, native_messages, window_at
-from threadrail.model import Branch, Position, Session
-from threadrail.opencode.storage.store import Store
-from threadrail.wire import Identifier, PathText, QueryText, Wire, typed_path
-from threadrail_web.core import leaf
+from threadrail.http.endpoints import Endpoints
+from threadrail_shared import leaf
+from threadrail_shared.leaf import Position
+from threadrail_shared.replies import Previews
 
 
 class SessionInfo(Wire):
@@ -65,10 +67,6 @@ class OutlinePage(Wire, tag_field="status", tag="outline"):
     cursor: Cursor | None
 
 
-class Previews(Wire, tag_field="status", tag="previews"):
-    entries: list[Preview]
-
-
 class WindowRequest(SessionRequest):
     target: Target
 
@@ -80,7 +78,7 @@ class NativeWindow(Wire, tag_field="status", tag="window"):
     latest: bool
 
 
-def history_endpoints(store: Store, catalog: Catalog, outlines: Outlines) -> Endpoints:
+def history_endpoints(histories: Histories, catalog: Catalog, outlines: Outlines) -> Endpoints:
     endpoints = Endpoints()
 
     @endpoints.get("/api/sessions")
@@ -106,21 +104,22 @@ def history_endpoints(store: Store, catalog: Catalog, outlines: Outlines) -> End
     def outline(request: OutlineRequest) -> OutlinePage:
         """The structure of a session. Ranges that match a `known` checkpoint come without their entries."""
         page = outlines.page(request)
-        entries = [
-            OutlineEntry(*fields) for packed in page.leaves for fields in zip(*leaf.columns(packed), strict=True)
-        ]
+        entries: list[OutlineEntry] = []
+        for packed in page.leaves:
+            ids, positions, types, tools, reasoning, tool_names, _ = leaf.columns(packed) or [[]] * 7
+            entries += map(OutlineEntry, ids, positions, types, tools, reasoning, tool_names)
         return OutlinePage(entries, page.checkpoints, page.total, page.cursor)
 
     @endpoints.query("/api/session-history/outlinePreview")
     def outline_preview(request: PreviewRequest) -> Previews:
         """Excerpts of a few messages, in the order asked."""
-        with scoped(store, request) as log:
-            return Previews(read_previews(log, request.message_ids))
+        with scoped(histories, request) as log:
+            return Previews(status="previews", entries=read_previews(log, request.message_ids))
 
     @endpoints.query("/api/session-history/window")
     def window(request: WindowRequest) -> NativeWindow:
-        """Up to 200 messages at any place in a session, as OpenCode's own API gives them."""
-        with scoped(store, request) as log:
+        """Up to 200 messages at any place in a session, in its source's own form."""
+        with scoped(histories, request) as log:
             found = window_at(log, request.target)
             return NativeWindow(native_messages(log, found.headers), found.older, found.newer, not found.has_newer)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from threadrail.errors import Refusal
-from threadrail.model import Session
-from threadrail.opencode.storage.log import MessageLog
-from threadrail.opencode.storage.store import Store
-from threadrail.wire import Identifier, PathText, Wire
+from threadrail.domain.errors import Refusal
+from threadrail.domain.log import MessageLog
+from threadrail.domain.model import Session
+from threadrail.domain.wire import Identifier, PathText, Wire
+from threadrail.history.histories import Histories
 
 
 class Scope(Wire):
@@ -33,12 +33,12 @@ class SessionRequest(Wire, kw_only=True):
 
 
 @contextmanager
-def scoped(store: Store, request: SessionRequest) -> Iterator[MessageLog]:
-    """One read transaction, after which the session is checked again: it may have moved or been undone meanwhile."""
-    with store.open(request.session_id) as log:
+def scoped(histories: Histories, request: SessionRequest) -> Iterator[MessageLog]:
+    """Opens a log, and checks its session again afterwards: it may have moved or been undone meanwhile."""
+    with histories.open(request.session_id) as log:
         if request.scope and not request.scope.admits(log.session):
             raise Refusal("conflict", "The session belongs to another directory, project or workspace.")
         yield log
-    before, now = log.session, store.session(request.session_id)
-    if (Scope.of(before), before.undo, before.tables) != (Scope.of(now), now.undo, now.tables):
+    before, now = log.session, histories.session(request.session_id)
+    if (Scope.of(before), before.undo, before.layout) != (Scope.of(now), now.undo, now.layout):
         raise Refusal("conflict", "The session was moved or undone while it was being read.")

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
+from threadrail.domain.model import Session
 from threadrail.history.catalog import Listing
-from threadrail.model import Session
 
 SESSIONS_PER_PROJECT = 12  # so that one busy project does not bury the others
 
@@ -44,7 +44,8 @@ def sidebar_rows(
                     yield Row("session", root.project_root, child, depth)
 
     rows = []
-    if favourites := [session for session in shown.values() if session.id in pinned]:
+    favourites = [session for session in shown.values() if session.id in pinned]
+    if favourites:
         rows += [Row("pinned", ""), *(Row("session", "", session) for session in favourites)]
     for project, roots in projects.items():
         rows.append(Row("project", project, sessions=len(roots)))

@@ -5,10 +5,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from threadrail.cancellation import stop_if_abandoned
-from threadrail.model import Header, Message, Position
-from threadrail.opencode.storage.log import MessageLog
-from threadrail.opencode.storage.store import Store
+from threadrail.domain.cancellation import stop_if_abandoned
+from threadrail.domain.log import MessageLog
+from threadrail.domain.model import Header, Message
+from threadrail.history.histories import Histories
+from threadrail_shared.leaf import Position
 
 T = TypeVar("T")
 
@@ -17,7 +18,7 @@ BATCH_BYTES = 4 << 20
 
 
 def batches(
-    store: Store,
+    histories: Histories,
     session_id: str,
     read: Callable[[MessageLog, Header], T],
     after: Position | None = None,
@@ -25,11 +26,11 @@ def batches(
     *,
     with_undone: bool = False,
 ) -> Iterator[list[T]]:
-    """What is appended after the first batch is left out, so that a running session has an end."""
+    """Reads a span in batches. What is appended after the first is left out, so that a running session has an end."""
     while True:
         stop_if_abandoned()
         batch, room = [], BATCH_BYTES
-        with store.open(session_id, with_undone=with_undone) as log:
+        with histories.open(session_id, with_undone=with_undone) as log:
             through = log.last if through is None else through
             for header in log.headers(after, through, limit=BATCH_MESSAGES):
                 batch.append(read(log, header))
@@ -45,7 +46,7 @@ def read_without_text(log: MessageLog, header: Header) -> Message:
     """A message as far as it bears on files, small enough to hold thousands."""
     message = log.message(header)
     tools = [
-        replace(tool, input={}, output="", changes=tuple(replace(change, patch="") for change in tool.changes))
+        replace(tool, input={}, output="", task="", changes=tuple(replace(change, patch="") for change in tool.changes))
         for tool in message.tools
     ]
     return replace(message, parts=list(tools))

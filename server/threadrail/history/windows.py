@@ -4,11 +4,12 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from threadrail.cancellation import stop_if_abandoned
-from threadrail.errors import Refusal
-from threadrail.model import MAX_MESSAGE_BYTES, Header, Position
-from threadrail.opencode.storage.log import MessageLog
-from threadrail.wire import Identifier, Wire
+from threadrail.domain.cancellation import stop_if_abandoned
+from threadrail.domain.errors import Refusal
+from threadrail.domain.log import MessageLog
+from threadrail.domain.model import MAX_MESSAGE_BYTES, Header
+from threadrail.domain.wire import Identifier, Wire
+from threadrail_shared.leaf import Position
 
 WINDOW_MESSAGES = 200
 OVERLAP_MESSAGES = 16
@@ -68,7 +69,7 @@ def window_around(log: MessageLog, message_id: str, predecessors: int, successor
 
 
 def window_between(log: MessageLog, first: Position | None, last: Position | None, limit: int) -> Window:
-    """Both ends are included, and need not exist any more. None is the session's own end."""
+    """Gives the window between two positions, which are included and need not exist. None is the session's own end."""
     edge = [] if first is None else log.headers(through=log.checked(first), limit=2, newest=True)
     earlier = [header for header in edge if header.position != first]
     after = earlier[-1].position if earlier else None
@@ -77,9 +78,11 @@ def window_between(log: MessageLog, first: Position | None, last: Position | Non
 
 
 def anchor(log: MessageLog, message_id: str) -> Header:
-    if header := log.find(message_id):
-        return header
-    raise Refusal("anchor_missing", "That message is no longer in this session. It was deleted or undone.")
+    """Finds a message that a request has named, and refuses the request if it is gone."""
+    header = log.find(message_id)
+    if header is None:
+        raise Refusal("anchor_missing", "That message is no longer in this session. It was deleted or undone.")
+    return header
 
 
 def native_messages(log: MessageLog, headers: list[Header]) -> list[Any]:

@@ -6,7 +6,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 
 from threadrail.domain.credentials import Credentials
-from threadrail_web.core import keys
+from threadrail_shared import keys
 
 COOKIE_VALUE = "signed-in"
 COOKIE_SECONDS = 400 * 24 * 3600

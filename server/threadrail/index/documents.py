@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from threadrail.domain.model import Attachment, FileChange, Message, Notice, Part, ReportNotice, Session, Tool
+from threadrail.domain.report import Report, Submission
 from threadrail.domain.unreadable import or_stand_in
 from threadrail.index.tokens import BREAK, marked, tokens_of
-from threadrail.model import Attachment, FileChange, Message, Notice, Part, Position, ReportNotice, Session, Tool
 from threadrail.render.terminal import strip_terminal_codes
-from threadrail.reports.report import FindReport, Report
-from threadrail_web.core.words import spread
+from threadrail_shared.leaf import Position
+from threadrail_shared.words import spread
 
 TITLE_KEY = "title"
 LARGEST_NUMBER = 1 << 48  # a row can hold one that SQLite cannot
@@ -31,12 +32,12 @@ class Document(NamedTuple):
     has_snapshots: bool = False  # the agent's own, which show a change
 
 
-def message_document(message: Message, session: Session, find_report: FindReport) -> Document:
-    return or_stand_in(lambda shown: _message_document(shown, session, find_report), message)
+def message_document(message: Message, session: Session) -> Document:
+    return or_stand_in(lambda shown: _message_document(shown, session), message)
 
 
-def _message_document(message: Message, session: Session, find_report: FindReport) -> Document:
-    tokens = tokens_of([text for part in message.parts for text in texts_of(part, find_report)])
+def _message_document(message: Message, session: Session) -> Document:
+    tokens = tokens_of([text for part in message.parts for text in texts_of(part)])
     tools = [part for part in message.parts if isinstance(part, Tool)]
     changes = tuple(message.changes(session.directory))
     facets = [
@@ -75,11 +76,16 @@ def title_stamp(session: Session) -> str:
 
 
 def report_document(report: Report, session: Session) -> Document:
-    """It counts as a copy, so that once it is delivered, its card in the parent is found instead."""
-    return Document(report.id, None, "", session.updated, _content_id(report.id), True, tokens_of(report_texts(report)))
+    """Makes a report's document.
+
+    It counts as a copy, so that once delivered, its card in the parent is found instead.
+    """
+    return Document(
+        report.id, None, "", session.updated, _content_id(report.id), True, tokens_of(report_texts(report.content))
+    )
 
 
-def texts_of(part: Part, find_report: FindReport) -> list[str]:
+def texts_of(part: Part) -> list[str]:
     match part:
         case Tool():
             paths = [change.path for change in part.changes if change.path != part.target]
@@ -88,25 +94,24 @@ def texts_of(part: Part, find_report: FindReport) -> list[str]:
             texts = [part.name]
         case Notice():
             texts = [] if part.kind == "done" else [part.title, part.text]
-        case ReportNotice() if report := find_report(part.report_id):
-            texts = report_texts(report)
+        case ReportNotice() if part.whole:
+            texts = report_texts(part.whole)
         case _:
             texts = [part.text]
     return [strip_terminal_codes(text) if "\x1b" in text else text for text in texts if text]
 
 
-def report_texts(report: Report) -> list[str]:
-    content = report.content
+def report_texts(content: Submission) -> list[str]:
     artifacts = (f"{each.value} {each.label or ''}" for each in content.artifacts)
     return [content.title, content.summary, content.abstract or "", *artifacts]
 
 
 def paths_of(part: Part) -> list[str]:
     if isinstance(part, Tool):
-        named = (part.input.get(key) for key in ("path", "filePath"))
-        paths = [path for path in named if isinstance(path, str)] + [change.path for change in part.changes]
-        return list(dict.fromkeys(paths))
-    return [part.name] if isinstance(part, Attachment) else []
+        return list(dict.fromkeys([*part.paths, *(change.path for change in part.changes)]))
+    if isinstance(part, Attachment):
+        return [part.name]
+    return []
 
 
 def changed_lines(change: FileChange) -> str:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import apsw
 
-from threadrail.cancellation import STEPS_BETWEEN_CHECKS, Abandoned, is_abandoned
+from threadrail.domain.cancellation import STEPS_BETWEEN_CHECKS, Abandoned, is_abandoned
 from threadrail.history.outline import RANGES_PER_READ, Range
-from threadrail.model import Position
+from threadrail_shared.leaf import Position
 
-FORMAT = 3  # raise it when the tables or the tokens change; the file is then built again
+FORMAT = 4  # raise it when the tables or the tokens change; the file is then built again
 BUSY_TIMEOUT_MS = 2000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
@@ -22,8 +22,8 @@ SCHEMA = """
     );
     insert into progress values (0, 0, 0, 0, '', 0);
 
-    -- `mark` is the state that its tail was read in; `version`, the state that all of it was.
-    create table session (number integer primary key, id text unique, identity text, mark text, version text);
+    -- `stamp` is the state that its tail was read in; `version`, the state that all of it was.
+    create table session (number integer primary key, id text unique, identity text, stamp text, version text);
 
     create table range (
         session integer references session on delete cascade,
@@ -69,7 +69,7 @@ class IndexFile:
 
     @contextmanager
     def read(self) -> Iterator[apsw.Connection]:
-        """One transaction. A file that cannot be used is an empty index; damage found inside ends the block."""
+        """Opens one transaction. A file that cannot be used is an empty index; damage found inside ends the block."""
         try:
             with closing(self._connect()) as connection:
                 connection.set_progress_handler(is_abandoned, STEPS_BETWEEN_CHECKS)

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator
 from functools import cache
 
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
+from threadrail.domain.history import Revision
+from threadrail.domain.model import Session
+from threadrail.history.histories import Histories
 from threadrail.index.passes import Passes
 from threadrail.index.writer import Writer
-from threadrail.model import Session
-from threadrail.opencode.storage.database import Revision
-from threadrail.opencode.storage.store import Store
 from threadrail.reports.store import ReportStore
 
 STEP_SECONDS = 0.4
@@ -19,23 +19,25 @@ Work = dict[str, Iterator[None]]
 
 
 class Indexer:
-    """A session's mark says that it has changed. An audit finds what else has, from its row headers."""
+    """A session's stamp says that it has changed. An audit finds what else has, from its row headers."""
 
-    def __init__(self, store: Store, reports: ReportStore, writer: Writer) -> None:
+    def __init__(self, histories: Histories, reports: ReportStore, writer: Writer) -> None:
         self.open_session: str | None = None
         self.ready = False
-        self._store = store
+        self._histories = histories
         self._reports = reports
         self._writer = writer
-        self._passes = Passes(store, reports, writer)
-        self._sessions: dict[str, tuple[Session, str]] = {}  # with its mark, the newest first
+        self._passes = Passes(histories, reports, writer)
+        self._sessions: dict[str, tuple[Session, str]] = {}  # with its stamp, the newest first
         self._updates: Work = {}
         self._audits: Work = {}
         self._unaudited: set[str] = set()
-        self._seen: tuple[Revision, dict[str, int]] | None = None
+        self._revisions: dict[str, Revision] = {}  # by source, as is the next
+        self._stamped: dict[str, list[tuple[Session, str]]] = {}
+        self._report_counts: dict[str, int] = {}
         self._files = ""
         self._audit_due = 0.0
-        self._total = cache(lambda: store.count_messages() + len(self._sessions))
+        self._total = cache(lambda: sum(each.count_messages() for each in histories) + len(self._sessions))
 
     def step(self) -> bool:
         """Does one batch. False if there was nothing to do."""
@@ -73,31 +75,53 @@ class Indexer:
 
     def _look(self) -> bool:
         """Plans the updates. False if nothing has been written since the last look."""
-        files, before = self._store.file_state(), self._seen
-        self._seen = revision, reports = self._store.revision(), self._reports.counts()
-        if changed := self._seen != before:
-            marks = sorted(self._store.marks(), key=lambda pair: -pair[0].updated)
-            self._sessions = {s.id: (s, f"{mark}.{reports.get(s.id, 0)}") for s, mark in marks}
-            self._files = files
+        files, report_counts = self._histories.file_state(), self._reports.counts()
+        revisions = {history.name: history.revision() for history in self._histories}
+        changed = (revisions, report_counts) != (self._revisions, self._report_counts)
+        if changed:
+            self._read_sessions(revisions, report_counts)
+            self._remove_those_gone()
+            self._unaudited |= self._changed_unannounced(revisions, files)
+            self._revisions, self._report_counts, self._files = revisions, report_counts, files
             self._total.cache_clear()
-            for key, known in list(self._writer.sessions.items()):
-                if key not in self._sessions or self._sessions[key][0].identity != known.identity:
-                    self._writer.remove_session(key)
-                    self._updates.pop(key, None)
-                    self._audits.pop(key, None)
-            if revision.unannounced != before[0].unannounced if before else files != self._writer.files:
-                self._unaudited |= self._writer.sessions.keys()
-        # A session can change while it is read, so marks are compared again after all work.
+        # A session can change while it is read, so stamps are compared again after all work.
         if changed or self._files != self._writer.files:
             self._updates = dict(self._outdated())
         return changed
 
+    def _read_sessions(self, revisions: dict[str, Revision], report_counts: dict[str, int]) -> None:
+        for history in self._histories:
+            if revisions[history.name] != self._revisions.get(history.name):
+                self._stamped[history.name] = history.stamped_sessions()
+        stamped = [pair for pairs in self._stamped.values() for pair in pairs]
+        stamped.sort(key=lambda pair: -pair[0].updated)
+        self._sessions = {
+            session.id: (session, f"{stamp}.{report_counts.get(session.id, 0)}") for session, stamp in stamped
+        }
+
+    def _remove_those_gone(self) -> None:
+        for key, known in list(self._writer.sessions.items()):
+            if key not in self._sessions or self._sessions[key][0].identity != known.identity:
+                self._writer.remove_session(key)
+                self._updates.pop(key, None)
+                self._audits.pop(key, None)
+
+    def _changed_unannounced(self, revisions: dict[str, Revision], files: str) -> set[str]:
+        """Lists the indexed sessions that may have changed without their stamps showing it."""
+        if not self._revisions:  # anything may have happened while no indexer ran
+            return set(self._writer.sessions) if files != self._writer.files else set()
+        suspect = {name for name, each in revisions.items() if each.unannounced != self._revisions[name].unannounced}
+        if not suspect:
+            return set()
+        return {key for key in self._writer.sessions if self._histories.of(key).name in suspect}
+
     def _outdated(self) -> Iterator[tuple[str, Iterator[None]]]:
-        for key, (session, mark) in self._sessions.items():
+        for key, (session, stamp) in self._sessions.items():
             known = self._writer.sessions.get(key)
             if key in self._updates:
                 yield key, self._updates[key]
-            elif known is None or known.mark != mark:
-                if tail_only := bool(known and known.mark):
+            elif known is None or known.stamp != stamp:
+                tail_only = bool(known and known.stamp)
+                if tail_only:
                     self._unaudited.add(key)
-                yield key, self._passes.over(session, mark, tail_only=tail_only)
+                yield key, self._passes.over(session, stamp, tail_only=tail_only)

@@ -1,39 +1,40 @@
-"""One pass over one session, in steps that each hold OpenCode's file for only a moment."""
+"""One pass over one session, in steps that each hold its source's file for only a moment."""
 
 from collections.abc import Iterator
 
+from threadrail.domain.model import Header, Session
+from threadrail.history.histories import Histories
 from threadrail.history.outline import Range, leaf_of, read_range
 from threadrail.index import documents
 from threadrail.index.writer import Writer
-from threadrail.model import Header, Session
-from threadrail.opencode.storage.store import Store
 from threadrail.reports.store import ReportStore
+from threadrail_shared.leaf import precedes
 
 
 class Passes:
-    def __init__(self, store: Store, reports: ReportStore, writer: Writer) -> None:
-        self._store = store
+    def __init__(self, histories: Histories, reports: ReportStore, writer: Writer) -> None:
+        self._histories = histories
         self._reports = reports
         self._writer = writer
 
-    def over(self, session: Session, mark: str, *, tail_only: bool) -> Iterator[None]:
-        """Row headers say what has changed; only those messages are read."""
+    def over(self, session: Session, stamp: str, *, tail_only: bool) -> Iterator[None]:
+        """Indexes one session, in steps. Only the messages whose headers have changed are read."""
         writer, known = self._writer, self._writer.sessions.get(session.id)
         number = known.number if known else writer.add_session(session.id, session.identity)
         self._title_and_reports(session, number)
-        after, counters = None, set()
+        after, versions = None, set()
         while True:
             unread: list[Header] = []
-            with self._store.open(session.id) as log:
+            with self._histories.open(session.id) as log:
                 if log.session.identity != session.identity:
                     return
                 if after is None:
                     after = writer.tail_start(number, log.last) if tail_only else None
                     after = log.start if after is None else after
-                    counters = {log.counter if after == log.start else None}
-                counters.add(log.counter)
+                    versions = {log.stored_version if after == log.start else None}
+                versions.add(log.stored_version)
                 last, found = log.last, None
-                if after < last:  # type: ignore[operator]  # one session's positions are of one type
+                if precedes(after, last):
                     found = read_range(log, after, last, "", None)
                     if writer.digest(number, after) != (found.through, found.digest):
                         found = found._replace(leaf=leaf_of(log, found))
@@ -45,7 +46,7 @@ class Passes:
             if found and found.leaf is not None:
                 writer.set_range(number, found)
             if found is None or found.through == last:
-                writer.finish_session(session.id, last, mark, counters.pop() if len(counters) == 1 else None)
+                writer.finish_session(session.id, last, stamp, versions.pop() if len(versions) == 1 else None)
                 return
             after = found.through
             yield
@@ -59,18 +60,21 @@ class Passes:
         return unread
 
     def _read(self, session: Session, number: int, unread: list[Header]) -> None:
-        """Until the batch is full."""
-        with self._store.open(session.id) as log:
+        """Adds unread messages until the batch is full."""
+        with self._histories.open(session.id) as log:
             while unread and not self._writer.is_full:
-                if message := log.current(unread.pop()):
-                    self._writer.add(number, documents.message_document(message, session, self._reports.find))
+                message = log.current(unread.pop())
+                if message:
+                    self._writer.add(number, documents.message_document(message, session))
 
     def _title_and_reports(self, session: Session, number: int) -> None:
         stored = self._writer.stamps(number, None)
         if stored.pop((documents.TITLE_KEY, None, documents.title_stamp(session)), None) is None:
             self._writer.add(number, documents.title_document(session))
         for report_id, _, _ in self._reports.headings(session.id):
-            if stored.pop((report_id, None, ""), None) is None and (report := self._reports.find(report_id)):
+            is_new = stored.pop((report_id, None, ""), None) is None
+            report = self._reports.find(report_id) if is_new else None
+            if report:
                 self._writer.add(number, documents.report_document(report, session))
         for docid in stored.values():
             self._writer.drop(docid)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations
 
-from threadrail_web.core.words import split, spread
+from threadrail_shared.words import split, spread
 
 MIN_BASE64_CHARS = 200
 MAX_JOINED_HUMPS = 6

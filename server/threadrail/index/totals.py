@@ -7,7 +7,7 @@ import msgspec
 
 from threadrail.index.file import IndexFile
 from threadrail.index.writer import docid_at
-from threadrail.model import Position
+from threadrail_shared.leaf import Position
 
 SLOT_MS = 15 * 60_000  # every time zone's day begins at a multiple of this
 
@@ -68,7 +68,7 @@ class Totals:
         return [TurnTotal()] * len(spans)
 
     def edits(self, session_id: str, after: Position, through: Position) -> list[Edit]:
-        """As the tool calls tell them, in order."""
+        """Lists a span's edits as the tool calls tell them, in order."""
         sql = f"""
             select d.key, d.position, path, old_path, additions, deletions from {_DOCS} cross join edit e using (docid)
             where s.id = ? and d.position > ? and d.position <= ? order by d.position, e.number

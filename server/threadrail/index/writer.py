@@ -2,18 +2,20 @@
 
 import time
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import apsw
 
 from threadrail.history.outline import Range
 from threadrail.index.documents import Document
 from threadrail.index.file import BUSY_TIMEOUT_MS, DAMAGE, FORMAT, SCHEMA
-from threadrail.model import Position
+from threadrail_shared.leaf import Position
+
+T = TypeVar("T")
 
 BATCH_CHARS = 8_000_000
 DOCID_MS = 100  # docids follow time, so that the newest hits come first; a finer grain makes the file larger
@@ -26,11 +28,21 @@ MAX_LOG_BYTES = 32 << 20
 class Known(NamedTuple):
     number: int
     identity: str
-    mark: str | None = None
+    stamp: str | None = None
 
 
 def docid_at(created: int) -> int:
     return max(1, created // DOCID_MS)
+
+
+def with_docids(
+    items: Iterable[T], created: Callable[[T], int], next_free: Callable[[int], int] = lambda docid: docid
+) -> Iterator[tuple[int, T]]:
+    """Gives items in the order of time, each with a docid that is higher than the one before."""
+    docid = 0
+    for item in sorted(items, key=created):
+        docid = next_free(max(docid + 1, docid_at(created(item))))
+        yield docid, item
 
 
 class Writer:
@@ -51,7 +63,7 @@ class Writer:
             f"pragma synchronous = normal; pragma foreign_keys = on; pragma cache_size = -{CACHE_KIB};"
             f"pragma journal_size_limit = {MAX_LOG_BYTES}; pragma wal_autocheckpoint = {MAX_LOG_BYTES // PAGE_BYTES}"
         ).fetchall()
-        rows = connection.execute("select id, number, identity, mark from session")
+        rows = connection.execute("select id, number, identity, stamp from session")
         self.sessions = {key: Known(*others) for key, *others in rows}
         self.files: str = connection.execute("select files from progress").get
         self._last_number = max((known.number for known in self.sessions.values()), default=0)
@@ -61,7 +73,7 @@ class Writer:
         return self._chars >= BATCH_CHARS
 
     def has_its_file(self) -> bool:
-        """False once the file has been deleted, replaced or emptied, which an open connection does not notice."""
+        """Tells whether the file is still there: an open connection does not notice deletion or emptying."""
         try:
             status = self._path.stat()
         except FileNotFoundError:
@@ -81,17 +93,22 @@ class Writer:
     def remove_session(self, session_id: str) -> None:
         self._connection.execute("delete from session where number = ?", (self.sessions.pop(session_id).number,))
 
-    def finish_session(self, session_id: str, last: Position, mark: str, version: str | None) -> None:
-        known = self.sessions[session_id] = self.sessions[session_id]._replace(mark=mark)
+    def finish_session(self, session_id: str, last: Position, stamp: str, version: str | None) -> None:
+        known = self.sessions[session_id] = self.sessions[session_id]._replace(stamp=stamp)
         self._later("delete from doc where session = ? and position > ?", known.number, last)
         self._later("delete from range where session = ? and after >= ?", known.number, last)
-        self._later("update session set mark = ?, version = ? where number = ?", mark, version, known.number)
+        self._later("update session set stamp = ?, version = ? where number = ?", stamp, version, known.number)
 
     def stamps(self, session: int, span: Range | None) -> dict[tuple[str, Position | None, str], int]:
         """The docids in a range, or of the documents that are in none, by key, position and stamp."""
-        condition = "position > ? and position <= ?" if span else "position is null"
-        sql = f"select key, position, stamp, docid from doc where session = ? and {condition}"
-        return {row[:3]: row[3] for row in self._connection.execute(sql, (session, *(span or ())[:2]))}
+        sql = "select key, position, stamp, docid from doc where session = ?"
+        if span:
+            rows = self._connection.execute(
+                f"{sql} and position > ? and position <= ?", (session, span.after, span.through)
+            )
+        else:
+            rows = self._connection.execute(f"{sql} and position is null", (session,))
+        return {(key, position, stamp): docid for key, position, stamp, docid in rows}
 
     def digest(self, session: int, after: Position) -> tuple[Position, str] | None:
         sql = "select through, digest from range where session = ? and after = ?"
@@ -115,7 +132,7 @@ class Writer:
         self._afterwards.append(partial(self._write_range, session, found))
 
     def commit(self, *, ready: bool, total: Callable[[], int], files: str = "") -> None:
-        """`files` names the state of OpenCode's files, if the index now matches it in every row."""
+        """Writes the batch. `files` names the state of the sources' files, if the index now matches it in every row."""
         with self._connection:
             self._connection.pragma("defer_foreign_keys", True)
             self._write_documents()
@@ -140,7 +157,7 @@ class Writer:
         self._afterwards.append(partial(self._connection.execute, sql, parameters))
 
     def _start_over(self) -> None:
-        """In place, so that it also works while the server has the file open."""
+        """Empties the index in place, which also works while the server has the file open."""
         connection = self._connection
         connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
         connection.execute("vacuum")
@@ -153,11 +170,12 @@ class Writer:
 
     def _write_documents(self) -> None:
         # FTS4 flushes its buffer whenever a docid is lower than the one before.
-        docid, texts, docs, edits, steps = 0, [], [], [], []
-        for session, document in sorted(self._documents, key=lambda item: item[1].created):
-            docid = self._unused(max(docid + 1, docid_at(document.created)))
+        texts, docs, edits, steps = [], [], [], []
+        for docid, (session, document) in with_docids(self._documents, lambda item: item[1].created, self._unused):
             texts.append((docid, document.tokens))
-            docs.append((docid, session, *document[:6], document.model, document.cost, document.spent_tokens))
+            identity = document.key, document.position, document.stamp, document.created, document.content_id
+            spending = document.model, document.cost, document.spent_tokens
+            docs.append((docid, session, *identity, document.is_copy, *spending))
             for number, change in enumerate(document.changes):
                 deletions = None if change.replaces else change.deletions
                 edits.append((docid, number, change.path, change.old_path or change.path, change.additions, deletions))

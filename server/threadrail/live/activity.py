@@ -1,4 +1,4 @@
-"""What each session is doing right now. Only the agent's server knows; the database does not."""
+"""What each session is doing right now. Only its source's running program knows; the stored history does not."""
 
 import asyncio
 import time
@@ -9,11 +9,24 @@ from typing import Literal, NamedTuple
 import apsw
 from cachetools import LRUCache
 
-from threadrail.errors import Refusal
+from threadrail.domain.driver import Driver
+from threadrail.domain.errors import Refusal
+from threadrail.domain.events import (
+    Answered,
+    CommandEnded,
+    CommandStarted,
+    Event,
+    Retrying,
+    RunEnded,
+    RunFailed,
+    RunStarted,
+    ToolEnded,
+    UserRequest,
+)
+from threadrail.domain.model import Retry, Session
 from threadrail.history.catalog import Catalog
+from threadrail.history.histories import Histories
 from threadrail.live.hub import Hub, Tab
-from threadrail.model import Retry, Session
-from threadrail.opencode.api import agent
 from threadrail.state.database import StateDatabase
 
 EXPECTED_SECONDS = 10  # a prompted session counts as busy until its run shows, but no longer than this
@@ -28,13 +41,14 @@ class _Failure(NamedTuple):
 
 
 class Activity:
-    def __init__(self, catalog: Catalog, state: StateDatabase, hub: Hub) -> None:
-        self.requests: dict[str, agent.Request] = {}
+    def __init__(self, histories: Histories, catalog: Catalog, state: StateDatabase, hub: Hub) -> None:
+        self.requests: dict[str, UserRequest] = {}
         self.running: set[str] = set()
         self.retrying: dict[str, Retry] = {}
         self.commands: dict[str, str] = {}  # the session of each of the user's commands that is no run
         self.on_change: list[Callable[[], None]] = []
         self.on_tool_end: list[Callable[[str], None]] = []
+        self._histories = histories
         self._catalog = catalog
         self._state = state
         self._hub = hub
@@ -73,51 +87,62 @@ class Activity:
         return "unread" if session.id in self._unread else "idle"
 
     def mark_prompted(self, session_id: str, sent_at: float) -> None:
-        """The answer to a prompt can come before the event that its run has started."""
+        """Counts a session as busy, since the answer to a prompt can come before the event that its run has started."""
         if not self.is_busy(session_id) and max(self.last_ended(session_id), self.last_failed(session_id)) < sent_at:
             self._expected[session_id] = time.monotonic() + EXPECTED_SECONDS
             asyncio.get_running_loop().call_later(EXPECTED_SECONDS + 0.1, self._expire, session_id)
             self.announce()
 
-    async def read_again(self, connected: agent.Agent) -> None:
-        """Events are only hints, and some were missed."""
-        snapshot = await connected.snapshot((await asyncio.to_thread(self._catalog.listing)).newest_first)
-        for session_id in self.running - snapshot.busy:
-            self.apply(agent.RunEnded(session_id))
-        self.running, self._expected = snapshot.busy, {}
-        self.retrying, self.commands = snapshot.retrying, snapshot.commands
-        self.requests = {request.id: request for request in snapshot.requests}
+    def running_in(self, source: str) -> set[str]:
+        return {session_id for session_id in self.running if self._histories.of(session_id).name == source}
+
+    async def read_again(self, source: str, driver: Driver) -> None:
+        """Replaces all that is known of one source's sessions, after some of its events may have been missed."""
+
+        def is_foreign(session_id: str) -> bool:
+            return self._histories.of(session_id).name != source
+
+        listing = await asyncio.to_thread(self._catalog.listing)
+        live = await driver.live_state([session for session in listing.newest_first if session.source == source])
+        for session_id in self.running_in(source) - live.busy:
+            self.apply(RunEnded(session_id))
+        self.running = self.running | live.busy
+        self._expected = {key: until for key, until in self._expected.items() if is_foreign(key)}
+        self.retrying = {key: retry for key, retry in self.retrying.items() if is_foreign(key)} | live.retrying
+        self.commands = {key: owner for key, owner in self.commands.items() if is_foreign(owner)} | live.commands
+        kept = [request for request in self.requests.values() if is_foreign(request.session_id)]
+        self.requests = {request.id: request for request in (*kept, *live.requests)}
         self.announce()
 
-    def apply(self, event: agent.Event) -> None:
+    def apply(self, event: Event) -> None:
         match event:
-            case agent.RunStarted(session_id) if session_id not in self.running or self._is_troubled(session_id):
+            case RunStarted(session_id) if session_id not in self.running or self._is_troubled(session_id):
                 self.running.add(session_id)
                 self._expected.pop(session_id, None)
                 self._failed.pop(session_id, None)
                 self.retrying.pop(session_id, None)
-            case agent.Retrying(session_id, retry):
+            case Retrying(session_id, retry):
                 self.retrying[session_id] = retry
-            case agent.RunFailed(session_id, cause):
+            case RunFailed(session_id, cause):
                 self._failed[session_id] = _Failure(time.time(), cause)
                 self._expected.pop(session_id, None)
-            case agent.CommandStarted(session_id, command_id):
+            case CommandStarted(session_id, command_id):
                 self.commands[command_id] = session_id
                 self._expected.pop(session_id, None)
-            case agent.CommandEnded(session_id, command_id):
+            case CommandEnded(session_id, command_id):
                 self.commands.pop(command_id, None)
                 self._ended[session_id] = time.time()
-            case agent.RunEnded(session_id) if session_id in self.running:
+            case RunEnded(session_id) if session_id in self.running:
                 self.running.remove(session_id)
                 self.retrying.pop(session_id, None)
                 self._ended[session_id] = time.time()
                 self.requests = {key: each for key, each in self.requests.items() if each.session_id != session_id}
                 self._set_unread(session_id, not self._hub.watching(session_id))
-            case agent.Request():
+            case UserRequest():
                 self.requests[event.id] = event
-            case agent.Answered(request_id) if request_id in self.requests:
+            case Answered(request_id) if request_id in self.requests:
                 del self.requests[request_id]
-            case agent.ToolEnded(session_id):
+            case ToolEnded(session_id):
                 for listener in self.on_tool_end:
                     listener(session_id)
                 return

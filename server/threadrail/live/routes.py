@@ -8,8 +8,9 @@ import msgspec
 from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from threadrail.domain.wire import Identifier, Wire
 from threadrail.live.hub import Hub, Tab
-from threadrail.wire import Identifier, Wire
+from threadrail_shared.replies import Hello
 
 
 class Watch(Wire, tag_field="type", tag="watch"):
@@ -23,7 +24,7 @@ def live_route(hub: Hub, build: Callable[[], str]) -> WebSocketRoute:
                 await socket.send_text(msgspec.json.encode(message).decode())
 
     async def serve(socket: WebSocket) -> None:
-        hello = {"type": "hello", "build": await asyncio.to_thread(build)}
+        hello = Hello(build=await asyncio.to_thread(build))
         await socket.accept()
         tab = hub.join()
         tab.post("hello", hello)

@@ -6,10 +6,13 @@ from weakref import WeakKeyDictionary
 
 from markupsafe import escape
 
-from threadrail.live.hub import Hub, Json, Tab
-from threadrail.opencode.api import agent
+from threadrail.domain.driver import Driver
+from threadrail.domain.events import CommandEnded, Delta, Event, PartEnded, RunEnded, StreamKind
+from threadrail.history.histories import Histories
+from threadrail.live.hub import Hub, Tab
 from threadrail.render.streaming import GrowingMarkdown
 from threadrail.render.terminal import strip_terminal_codes
+from threadrail_shared.replies import StreamUpdate
 
 FLUSH_SECONDS = 0.016
 SHOWN_TAIL_CHARS = 1200  # of reasoning and of a command's output, which show as their last few lines
@@ -18,7 +21,7 @@ Key = tuple[str, str, str]
 
 
 class _Stream:
-    def __init__(self, key: Key, kind: agent.StreamKind) -> None:
+    def __init__(self, key: Key, kind: StreamKind) -> None:
         self.key = key
         self._markdown = GrowingMarkdown() if kind == "text" else None
         self._plain = ""
@@ -30,27 +33,30 @@ class _Stream:
         else:
             self._plain = (text if replaces else self._plain + text)[-SHOWN_TAIL_CHARS:]
 
-    def letter(self, tab: Tab) -> Json:
-        """All that the tab lacks, however far behind it is."""
+    def update(self, tab: Tab) -> StreamUpdate:
+        """Gives all that the tab lacks, however far behind it is."""
         blocks, tail = [], f"<div>{escape(strip_terminal_codes(self._plain).rstrip())}</div>"
         if self._markdown:
             self._markdown.render()
             blocks, tail = self._markdown.blocks, self._markdown.tail
         first, self.sent[tab] = self.sent.get(tab, 0), len(blocks)
-        address = dict(zip(("sessionID", "messageID", "key"), self.key, strict=True))
-        return {"type": "stream", **address, "first": first, "blocks": blocks[first:], "tail": tail}
+        session_id, message_id, key = self.key
+        return StreamUpdate(
+            sessionID=session_id, messageID=message_id, key=key, first=first, blocks=blocks[first:], tail=tail
+        )
 
 
 class Streams:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, histories: Histories, hub: Hub) -> None:
+        self._histories = histories
         self._hub = hub
         self._streams: dict[Key, _Stream] = {}
         self._unsent: set[_Stream] = set()
         hub.on_watch.append(self._on_watch)
 
-    def apply(self, event: agent.Event) -> None:
+    def apply(self, event: Event) -> None:
         match event:
-            case agent.Delta():
+            case Delta():
                 key = event.session_id, event.message_id, event.key
                 stream = self._streams.get(key)
                 if stream is None:
@@ -61,23 +67,23 @@ class Streams:
                 if not self._unsent:
                     asyncio.get_running_loop().call_later(FLUSH_SECONDS, self._flush)
                 self._unsent.add(stream)
-            case agent.PartEnded():
+            case PartEnded():
                 self._streams.pop((event.session_id, event.message_id, event.key), None)
-            case agent.RunEnded() | agent.CommandEnded():
+            case RunEnded() | CommandEnded():
                 self._streams = {key: each for key, each in self._streams.items() if key[0] != event.session_id}
 
-    async def forget(self, _: agent.Agent) -> None:
-        """After a gap in the events, what is held may have a hole in it."""
-        self._streams.clear()
+    async def forget(self, source: str, _: Driver) -> None:
+        """Drops a source's streams. After a gap in its events, they may have holes in them."""
+        self._streams = {key: each for key, each in self._streams.items() if self._histories.of(key[0]).name != source}
 
     def _flush(self) -> None:
         for stream in self._unsent:
             for tab in self._hub.watching(stream.key[0]):
-                tab.post(stream.key, partial(stream.letter, tab))
+                tab.post("stream", partial(stream.update, tab), topic=stream.key)
         self._unsent.clear()
 
     def _on_watch(self, tab: Tab) -> None:
         for key, stream in self._streams.items():
             if key[0] == tab.session_id:
                 stream.sent.pop(tab, None)
-                tab.post(key, partial(stream.letter, tab))
+                tab.post("stream", partial(stream.update, tab), topic=key)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from threadrail.errors import Refusal
-from threadrail.model import Header, Position
-from threadrail.opencode.storage.log import MessageLog
-from threadrail.opencode.storage.store import Store
-from threadrail_web.core.leaf import TAIL_ROWS
+from threadrail.domain.errors import Refusal
+from threadrail.domain.log import MessageLog
+from threadrail.domain.model import Header
+from threadrail.history.histories import Histories
+from threadrail_shared.leaf import TAIL_ROWS, Position, precedes
 
 SPAN_ROWS = 8192  # one transaction's worth
 
@@ -15,17 +15,17 @@ SPAN_ROWS = 8192  # one transaction's worth
 class Baseline:
     """Digests of a session's settled rows, and the headers of its tail."""
 
-    def __init__(self, store: Store, session_id: str) -> None:
-        self._store = store
+    def __init__(self, histories: Histories, session_id: str) -> None:
+        self._histories = histories
         self._session_id = session_id
         self._spans: list[tuple[Position, Position, str]] = []
         self._tail: set[Header] = set()
-        self._identity = store.session(session_id).identity
+        self._identity = histories.session(session_id).identity
         while True:
             with self._open() as log:
                 after = self._spans[-1][1] if self._spans else log.start
                 settled, self._tail = _split(log, after)
-                run = log.run(after, settled, SPAN_ROWS)
+                run = log.digest(after, settled, SPAN_ROWS)
             through = settled if run.size < SPAN_ROWS or run.last is None else run.last
             self._spans.append((after, through, run.digest))
             if through == settled:
@@ -42,19 +42,19 @@ class Baseline:
             settled, tail = _split(log, through)
             # Rows that have left the tail since must be as they were when they were last seen in it.
             leaving = set(log.headers(through, settled, limit=TAIL_ROWS + 1))
-            expected = {header for header in self._tail if max(header.position, settled) == settled}
+            expected = {header for header in self._tail if not precedes(settled, header.position)}
             if leaving != expected or not _intact(log, *self._spans[-1]):
                 return False
-            grown = log.run(after, settled, -1)
+            grown = log.digest(after, settled, -1)
             self._spans[-1], self._tail = (after, settled, grown.digest), tail
             if grown.size >= SPAN_ROWS:
-                self._spans.append((settled, settled, log.run(settled, settled, -1).digest))
+                self._spans.append((settled, settled, log.digest(settled, settled, -1).digest))
         return True
 
     @contextmanager
     def _open(self) -> Iterator[MessageLog]:
-        """Refuses a session that has moved to other tables, where the positions kept here mean nothing."""
-        with self._store.open(self._session_id) as log:
+        """Refuses a session that has moved to another layout, where the positions kept here mean nothing."""
+        with self._histories.open(self._session_id) as log:
             if log.session.identity != self._identity:
                 raise Refusal("conflict", "The session has been migrated or made again.")
             yield log
@@ -67,4 +67,4 @@ def _split(log: MessageLog, after: Position) -> tuple[Position, set[Header]]:
 
 
 def _intact(log: MessageLog, after: Position, through: Position, digest: str) -> bool:
-    return log.run(after, through, -1).digest == digest
+    return log.digest(after, through, -1).digest == digest

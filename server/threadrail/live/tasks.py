@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Literal
 
-from threadrail.errors import Refusal
-from threadrail.wire import Wire
+from threadrail.domain.errors import Refusal
+from threadrail.domain.wire import Wire
 
 FIRST_PAUSE_SECONDS = 0.25
 MAX_PAUSE_SECONDS = 30
@@ -76,7 +76,7 @@ def _is_cancelled() -> bool:
 
 
 def _cause_of(error: BaseException) -> str:
-    """Only a refusal's message is safe to show."""
+    """Names an error's cause. Only a refusal's message is safe to show."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, Refusal):

@@ -1,4 +1,4 @@
-"""Polls the database for changes, and works out what they mean for each session that a tab shows."""
+"""Polls each source for changes, and works out what they mean for each session that a tab shows."""
 
 import asyncio
 import secrets
@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 
 from cachetools import LRUCache
 
-from threadrail.cancellation import in_thread
-from threadrail.errors import Refusal
+from threadrail.domain.cancellation import in_thread
+from threadrail.domain.errors import Refusal
+from threadrail.domain.events import Event, Written
+from threadrail.history.histories import Histories
 from threadrail.live.hub import Hub, Tab
 from threadrail.live.sweep import Baseline
-from threadrail.opencode.api.agent import Event, Written
-from threadrail.opencode.storage.store import Store
+from threadrail_shared.replies import SessionChanged
 
 POLL_SECONDS = 0.1
 GATHER_SECONDS = 0.005  # writes come in bursts
@@ -23,7 +24,7 @@ MAX_FOLLOWED = 64
 UNREADABLE = "unreadable"
 
 
-def _new_generation() -> str:
+def _new_settled_version() -> str:
     return secrets.token_hex(6)
 
 
@@ -31,15 +32,15 @@ def _new_generation() -> str:
 class _Followed:
     first_version: str
     version: str = ""
-    generation: str = field(default_factory=_new_generation)
+    settled_version: str = field(default_factory=_new_settled_version)
     baseline: Baseline | None = None
     swept_version: str = ""
     sweeper: asyncio.Task[None] | None = None
 
 
 class Watcher:
-    def __init__(self, store: Store, hub: Hub) -> None:
-        self._store = store
+    def __init__(self, histories: Histories, hub: Hub) -> None:
+        self._histories = histories
         self._hub = hub
         self._followed: LRUCache[str, _Followed] = LRUCache(MAX_FOLLOWED)
         self._newcomers: set[Tab] = set()
@@ -51,7 +52,7 @@ class Watcher:
             self._wake.set()
 
     async def run(self) -> None:
-        seen: object = None
+        seen: dict[str, object] = {}
         async with asyncio.TaskGroup() as self._sweepers:
             while True:
                 with suppress(TimeoutError):
@@ -60,29 +61,40 @@ class Watcher:
                 await asyncio.sleep(GATHER_SECONDS)
                 self._wake.clear()
                 newcomers, self._newcomers = self._newcomers, set()
-                revision = await asyncio.to_thread(self._revision)
-                changed, seen = revision != seen, revision
+                revisions = await asyncio.to_thread(self._revisions)
+                changed = {source for source, revision in revisions.items() if revision != seen.get(source)}
+                seen = revisions
                 if changed:
                     self._hub.broadcast("sessions")
-                for session_id in {tab.session_id for tab in (self._hub.tabs if changed else newcomers)}:
-                    if session_id:
-                        await self._check(session_id, newcomers)
+                for session_id in self._due(changed, newcomers):
+                    await self._check(session_id, newcomers)
+
+    def _due(self, changed_sources: set[str], newcomers: set[Tab]) -> set[str]:
+        """Lists the watched sessions that may have changed, or that a tab has yet to hear of."""
+        return {
+            tab.session_id
+            for tab in self._hub.tabs
+            if tab.session_id and (tab in newcomers or self._histories.of(tab.session_id).name in changed_sources)
+        }
 
     def _on_watch(self, tab: Tab) -> None:
         self._newcomers.add(tab)
         self._wake.set()
 
-    def _revision(self) -> object:
-        try:
-            return self._store.revision()
-        except Refusal:
-            return UNREADABLE
+    def _revisions(self) -> dict[str, object]:
+        revisions: dict[str, object] = {}
+        for history in self._histories:
+            try:
+                revisions[history.name] = history.revision()
+            except Refusal:
+                revisions[history.name] = UNREADABLE
+        return revisions
 
     def _version(self, session_id: str) -> str:
         try:
-            revision = self._store.revision()
-            with self._store.open(session_id) as log:
-                return self._store.version(log, revision)
+            revision = self._histories.revision_of(session_id)
+            with self._histories.open(session_id) as log:
+                return self._histories.version(log, revision)
         except Refusal:
             return UNREADABLE  # the tab's next read is told why
 
@@ -96,19 +108,20 @@ class Watcher:
             followed.sweeper = self._sweepers.create_task(self._sweep(session_id, followed))
 
     def _tell(self, tabs: list[Tab], session_id: str, followed: _Followed) -> None:
-        news = {"sessionID": session_id, "version": followed.version, "generation": followed.generation}
+        news = SessionChanged(sessionID=session_id, version=followed.version, settledVersion=followed.settled_version)
         for tab in tabs:
-            tab.post("session", {"type": "session"} | news)
+            tab.post("session", news)
 
     async def _sweep(self, session_id: str, followed: _Followed) -> None:
         pause = MIN_SWEEP_PAUSE_SECONDS
-        while (version := followed.version) != followed.swept_version:
+        while followed.version != followed.swept_version:
+            version = followed.version
             await asyncio.sleep(pause)  # the tab's own reads come first
             if not self._hub.watching(session_id):
                 return
             started = time.monotonic()
             if not await in_thread(lambda: self._only_tail_changed(session_id, followed)):
-                followed.generation = _new_generation()
+                followed.settled_version = _new_settled_version()
                 self._tell(self._hub.watching(session_id), session_id, followed)
             followed.swept_version = version
             pause = max(MIN_SWEEP_PAUSE_SECONDS, (time.monotonic() - started) * SWEEP_PAUSE_FACTOR)
@@ -120,7 +133,7 @@ class Watcher:
                 followed.baseline = earlier
                 return True
         with suppress(Refusal):
-            followed.baseline = Baseline(self._store, session_id)
+            followed.baseline = Baseline(self._histories, session_id)
             # A first baseline vouches for what the tabs have read only if nothing was written in between.
             return not followed.swept_version and self._version(session_id) == followed.first_version
         return False

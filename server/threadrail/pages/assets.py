@@ -3,6 +3,7 @@
 import json
 import mimetypes
 import os
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,11 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-import threadrail_web
 from threadrail.pages.frontend import digest, pack_sources
+from threadrail.render.static_files import STATIC, stylesheet
 
-_PACKAGE = Path(__file__).parent.parent
-STATIC = _PACKAGE / "static" if (_PACKAGE / "static").is_dir() else _PACKAGE.parents[1] / "static"
-SOURCES = Path(threadrail_web.__file__).parent
+# The page's packages are served as files, and never imported.
+SOURCES, SHARED_SOURCES = (Path(str(files(package))) for package in ("threadrail_web", "threadrail_shared"))
 CHUNK_BYTES = 1 << 20  # each chunk costs a hop to a thread, and the snapshot is 6 MB
 
 
@@ -46,9 +46,7 @@ class _Files(StaticFiles):
 
 
 class Assets:
-    def __init__(self, static: Path = STATIC, sources: Path = SOURCES) -> None:
-        self._static = static
-        self._sources = sources
+    def __init__(self) -> None:
         self._edited: list[int] = []
         self._packed = b""
         self._digest = ""
@@ -56,24 +54,21 @@ class Assets:
     @property
     def build(self) -> str:
         """Names the frontend's sources as they are now, so that an edit shows at the next reload."""
-        edited = [source.stat().st_mtime_ns for source in self._sources.rglob("*.py")]
+        edited = [file.stat().st_mtime_ns for package in (SOURCES, SHARED_SOURCES) for file in package.rglob("*.py")]
         if edited != self._edited:
-            self._packed = pack_sources(self._sources)
+            self._packed = pack_sources(SOURCES, SHARED_SOURCES)
             self._digest, self._edited = digest(self._packed), edited
         return self._digest
 
     def boot(self, build: str) -> Boot:
-        manifest = json.loads((self._static / "runtime" / "manifest.json").read_text())
+        manifest = json.loads((STATIC / "runtime" / "manifest.json").read_text())
         current = manifest["snapshot"] and manifest["sources"] == build
         snapshot = f"/static/runtime/{manifest['snapshot']}" if current else None
         return Boot(f"/static/runtime/{manifest['pyodide']}", snapshot, "/static/app.zip")
 
-    def stylesheet(self) -> str:
-        return "\n".join(sheet.read_text("utf-8") for sheet in sorted((self._static / "css").glob("*.css")))
-
     def routes(self) -> list[BaseRoute]:
-        def stylesheet(_: Request) -> Response:
-            return Response(self.stylesheet(), media_type="text/css")
+        def styles(_: Request) -> Response:
+            return Response(stylesheet(), media_type="text/css")
 
         def sources(_: Request) -> Response:
             return Response(self.build and self._packed, media_type="application/zip")
@@ -86,7 +81,7 @@ class Assets:
         }.items():
             mimetypes.add_type(media_type, suffix)
         return [
-            Route("/static/app.css", stylesheet),
+            Route("/static/app.css", styles),
             Route("/static/app.zip", sources),
-            Mount("/static", _Files(directory=self._static)),
+            Mount("/static", _Files(directory=STATIC)),
         ]

@@ -6,12 +6,13 @@ import zipfile
 from pathlib import Path
 
 
-def pack_sources(package: Path) -> bytes:
+def pack_sources(*packages: Path) -> bytes:
     """A zip for Pyodide to import from. The same sources always give the same bytes."""
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as packed:
-        for source in sorted(package.rglob("*.py")):
-            packed.writestr(zipfile.ZipInfo(source.relative_to(package.parent).as_posix()), source.read_bytes())
+        for package in packages:
+            for source in sorted(package.rglob("*.py")):
+                packed.writestr(zipfile.ZipInfo(source.relative_to(package.parent).as_posix()), source.read_bytes())
     return archive.getvalue()
 
 

@@ -5,39 +5,25 @@ import math
 import time
 from typing import NamedTuple
 
-from threadrail.api import Endpoints
 from threadrail.conversations.held import Held, HeldPrompts
 from threadrail.conversations.ownership import Ownership
 from threadrail.conversations.requests import is_folder
-from threadrail.conversations.states import Kind, RunStates
+from threadrail.conversations.states import RunStates
 from threadrail.conversations.undoing import Undoing
+from threadrail.delegation.deliveries import Deliveries
+from threadrail.domain.log import MessageLog
+from threadrail.domain.model import Notice, Queued, Session
+from threadrail.domain.wire import Done, Identifier, SessionAddress, Wire
 from threadrail.history.catalog import Catalog
-from threadrail.model import ModelChoice, Notice, Queued, Session
-from threadrail.opencode.discovery import resume_command
-from threadrail.opencode.link import Link
-from threadrail.opencode.storage.log import MessageLog
-from threadrail.opencode.storage.store import Store
+from threadrail.history.histories import Histories
+from threadrail.http.endpoints import Endpoints
+from threadrail.live.connections import Connections
 from threadrail.render.templating import render
-from threadrail.reports.courier import Courier
 from threadrail.reports.store import Delivery, ReportStore
-from threadrail.wire import Done, Identifier, SessionAddress, Wire
+from threadrail_shared.replies import Choices, PanelState
 
 LOOK_BACK_MESSAGES = 20
 NO_FOLDER = "This session’s folder no longer exists, so it can only be read."
-
-
-class Panel(Wire):
-    problem: str | None  # why nothing can be sent
-    run: Kind
-    busy: bool
-    busy_descendants: int
-    can_queue: bool
-    agent: str | None
-    model: ModelChoice | None
-    context_tokens: int
-    archived: bool
-    resume_command: str
-    html: str
 
 
 class ReportAddress(Wire):
@@ -57,20 +43,20 @@ class _Stored(NamedTuple):
 
 
 def panel_endpoints(
-    store: Store,
+    histories: Histories,
     catalog: Catalog,
-    link: Link,
+    connections: Connections,
     ownership: Ownership,
     states: RunStates,
     held: HeldPrompts,
     undoing: Undoing,
     reports: ReportStore,
-    courier: Courier,
+    deliveries: Deliveries,
 ) -> Endpoints:
     endpoints = Endpoints()
 
     def read(session_id: str) -> _Stored:
-        with store.open(session_id) as log:
+        with histories.open(session_id) as log:
             session, steering, tokens, undone = log.session, log.queued(), _context_tokens(log), log.count_undone()
         return _Stored(
             session,
@@ -85,41 +71,49 @@ def panel_endpoints(
         )
 
     @endpoints.get("/ui/s/{sessionID}/panel")
-    async def panel(address: SessionAddress) -> Panel:
+    async def panel(address: SessionAddress) -> PanelState:
         stored = await asyncio.to_thread(read, address.session_id)
-        session, agent, problem = stored.session, link.agent, link.problem
-        if agent and not problem:
-            problem = await ownership.watch_only(agent, session) or agent.cannot_work_in(session.directory)
+        session, connection = stored.session, connections.of(address.session_id)
+        driver, problem = connection.driver, connection.problem
+        if driver and not problem:
+            problem = await ownership.watch_only(driver, session) or driver.cannot_work_in(session.directory)
         if not problem and not stored.has_folder:
             problem = NO_FOLDER
         run = await states.of(session)
         retry_seconds = math.ceil(run.retry.at / 1000 - time.time()) if run.retry else 0
         html = render("panel.html", **stored._asdict(), run=run, retry_seconds=retry_seconds, can_write=not problem)
-        return Panel(
-            problem,
-            run.kind,
-            run.is_active,
-            sum(map(states.is_busy, stored.descendants)),
-            bool(agent and agent.can_queue),
-            session.agent,
-            session.model,
-            stored.context_tokens,
-            session.archived,
-            resume_command(session),
-            html.strip(),
+        return PanelState(
+            problem=problem,
+            run=run.kind,
+            busy=run.is_active,
+            busyDescendants=sum(map(states.is_busy, stored.descendants)),
+            choices=_choices(session),
+            contextTokens=stored.context_tokens,
+            archived=session.archived,
+            resumeCommand=histories.of(session.id).resume_command(session),
+            html=html.strip(),
         )
 
     @endpoints.post("/ui/deliveries/{id}/retry")
     async def retry_delivery(address: ReportAddress) -> Done:
-        await courier.try_again(address.id)
+        await deliveries.try_again(address.id)
         return Done()
 
     @endpoints.post("/ui/deliveries/{id}/drop")
     async def drop_delivery(address: ReportAddress) -> Done:
-        await courier.give_up(address.id)
+        await deliveries.give_up(address.id)
         return Done()
 
     return endpoints
+
+
+def _choices(session: Session) -> Choices:
+    choices = Choices()
+    if session.agent:
+        choices["agent"] = session.agent
+    if session.model:
+        choices["model"], choices["variant"] = str(session.model), session.model.variant or ""
+    return choices
 
 
 def _context_tokens(log: MessageLog) -> int:

@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
 from markupsafe import Markup
 from starlette.responses import Response
 
-from threadrail.api import STATUS, Endpoints
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
+from threadrail.domain.settings import DEMO_FOLDER, Settings
+from threadrail.domain.wire import Identifier, Wire
 from threadrail.history.catalog import Catalog
+from threadrail.history.histories import Histories
 from threadrail.history.tree import sidebar_rows
 from threadrail.history.windows import Target
+from threadrail.http.endpoints import STATUS, Endpoints
 from threadrail.live.activity import Activity
-from threadrail.opencode.storage.store import Store
 from threadrail.pages.assets import Assets
-from threadrail.pages.views import RenderedWindow, render_screen
+from threadrail.pages.windows import render_screen
 from threadrail.render.templating import page_response
-from threadrail.settings import DEMO_FOLDER, Settings
 from threadrail.state.database import StateDatabase
-from threadrail.wire import Identifier, Wire
+from threadrail_shared.replies import LaunchFields, PageState, RenderedWindow
 
 FIRST_SCREEN_SESSIONS = 30
 
@@ -30,7 +30,12 @@ class SessionPage(Wire):
 
 
 def page_endpoints(
-    store: Store, catalog: Catalog, assets: Assets, activity: Activity, own_data: StateDatabase, settings: Settings
+    histories: Histories,
+    catalog: Catalog,
+    assets: Assets,
+    activity: Activity,
+    own_data: StateDatabase,
+    settings: Settings,
 ) -> Endpoints:
     endpoints = Endpoints()
 
@@ -52,20 +57,25 @@ def page_endpoints(
         except Refusal as refusal:
             problems.append(refusal)
         build = assets.build
-        bare = window and msgspec.structs.replace(window, rows=[(*row[:3], "") for row in window.rows])
-        state = {
-            "build": build,
-            "launch": {"origin": settings.credentials.origin, "id": settings.credentials.launch_id},
-            "folder": folder(),
-            "window": msgspec.to_builtins(bare),
-        }
+        messages = []
+        if window:
+            messages = [html for _, _, _, html in window["rows"]]
+            window["rows"] = [(key, position, stamp, "") for key, position, stamp, _ in window["rows"]]
+        state = PageState(
+            build=build,
+            launch=LaunchFields(origin=settings.credentials.origin, id=settings.credentials.launch_id),
+            folder=folder(),
+            defaultSource=histories.default.name,
+            sidebarRows=len(rows),
+            window=window,
+        )
         return page_response(
             "workspace.html",
             status=STATUS[problems[0].reason] if problems else 200,
             state=state,
             boot=assets.boot(build)._asdict(),
-            session=window and window.session,
-            messages=Markup("".join(row[3] for row in window.rows) if window else ""),
+            session=window and window["session"],
+            messages=Markup("".join(messages)),
             from_end=from_end,
             rows=rows[:FIRST_SCREEN_SESSIONS],
             total_rows=len(rows),
@@ -83,9 +93,9 @@ def page_endpoints(
     @endpoints.get("/s/{sessionID}/m/{messageID}")
     def session(request: SessionPage) -> Response:
         def read(problems: list[Refusal]) -> tuple[RenderedWindow, bool]:
-            revision = store.revision()
-            with store.open(request.session_id) as log:
-                version = store.version(log, revision)
+            revision = histories.revision_of(request.session_id)
+            with histories.open(request.session_id) as log:
+                version = histories.version(log, revision)
                 try:
                     if request.message_id:
                         return render_screen(log, Target("around", request.message_id), version, lead=False), False

@@ -9,9 +9,10 @@ from starlette.responses import Response
 from starlette.routing import request_response
 from starlette.types import ASGIApp
 
-from threadrail.pages.assets import STATIC, Assets
+from threadrail.http.access import content_policy
+from threadrail.pages.assets import Assets
+from threadrail.render.static_files import STATIC
 from threadrail.render.templating import page_response
-from threadrail.security import content_policy
 
 WRONG_TOKEN = "That token is not this server’s."
 STALE_CODE = "That link has been used already, or is too old."

@@ -36,9 +36,10 @@ def language_of(path: str) -> str:
 
 
 def highlight(code: str, language: str, budget: Budget | None = None) -> Markup:
-    """Plain text where the language is unknown or the code is past a bound."""
+    """Colours code. It stays plain where the language is unknown or the code is past a bound."""
     small = len(code) <= MAX_HIGHLIGHTED_CHARS and max(map(len, code.split("\n"))) <= MAX_HIGHLIGHTED_LINE_CHARS
-    if small and (lexer := _lexer(language.lower())):
+    lexer = _lexer(language.lower())
+    if small and lexer:
         try:
             return Markup("".join(_spans(lexer, code, budget or Budget())))
         except OverBudget:

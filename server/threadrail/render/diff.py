@@ -35,7 +35,8 @@ def diff_blocks(patch: str) -> Iterator[Block]:
     for kind, group in groupby(lines[:MAX_DIFF_LINES], lambda line: kinds.get(line[:1], "same")):
         run = list(group)
         if kind == "hunk":
-            if found := _HUNK.match(run[-1]):
+            found = _HUNK.match(run[-1])
+            if found:
                 old_number, new_number = int(found[1]), int(found[2])
             yield Block(kind, [Line(0, run[-1])], [])
             continue

@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path, PurePath
-from urllib.parse import quote
 
 from threadrail.domain.paths import relative as relative
 
@@ -12,7 +11,9 @@ _AGES = ((365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60,
 
 def moment(milliseconds: int, pattern: str = "%d %b %Y, %H:%M") -> str:
     seconds = milliseconds / 1000
-    return time.strftime(pattern, time.localtime(seconds)).lstrip("0") if 0 < seconds < _YEAR_9999_SECONDS else ""
+    if not 0 < seconds < _YEAR_9999_SECONDS:
+        return ""
+    return time.strftime(pattern, time.localtime(seconds)).lstrip("0")
 
 
 def age(milliseconds: int) -> str:
@@ -41,15 +42,10 @@ def from_home(path: str) -> str:
 
 
 def short_path(path: str) -> str:
-    """A path's end says more than its start."""
+    """Shortens a path to its end, which says more than its start."""
     parts = PurePath(from_home(path)).parts
     return from_home(path) if len(parts) <= 3 else str(PurePath("…", *parts[-2:]))
 
 
 def basename(path: str) -> str:
     return PurePath(path).name or path
-
-
-def segment(identifier: str) -> str:
-    """An ID as one segment of a URL."""
-    return quote(identifier, safe="")

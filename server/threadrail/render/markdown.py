@@ -33,7 +33,7 @@ Environment = dict[str, Any]
 
 
 def render_afresh(text: str, *, highlight: bool = True, keep_breaks: bool = False) -> Markup:
-    """Text past a bound of size or time is shown plain."""
+    """Renders Markdown without the cache. Text past a bound of size or time is shown plain."""
     if len(text) <= MAX_MARKDOWN_CHARS and text.count("|") <= MAX_TABLE_CELLS:
         try:
             # Looking for bare links doubles the time of parsing, and none can lack these characters.
@@ -53,6 +53,29 @@ def parse_blocks(text: str) -> list[Token]:
     return _block_parser().parse(text)
 
 
+def open_fence(text: str) -> Token | None:
+    """Finds the code block, if any, inside which a text ends."""
+    fences = [token for token in parse_blocks(f"{text}\n") if token.type == "fence"]
+    if not fences or fences[-1].map is None:
+        return None
+    first_line, end_line = fences[-1].map
+    reaches_end = end_line > text.count("\n")
+    has_closing_line = end_line - first_line == fences[-1].content.count("\n") + 2
+    return fences[-1] if reaches_end and not has_closing_line else None
+
+
+def closed(text: str) -> str:
+    """Closes the code block in which a text was cut off, also inside a list or a quotation."""
+    if "```" not in text and "~~~" not in text:
+        return text
+    fence = open_fence(text)
+    if fence is None or fence.map is None:
+        return text
+    opening = re.split(r"\r\n?|\n", text)[fence.map[0]]
+    indent = re.sub(r"[^>\t]", " ", opening.partition(fence.markup)[0])
+    return f"{text}\n{indent}{fence.markup}"
+
+
 @cache
 def _block_parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
@@ -60,7 +83,7 @@ def _block_parser() -> MarkdownIt:
 
 @lru_cache(maxsize=64)
 def _parser(linkify: bool, breaks: bool, _thread: int) -> MarkdownIt:
-    """One for each thread, since the link finder keeps state."""
+    """Makes a parser for each thread, since the link finder keeps state."""
     parser = MarkdownIt(
         "commonmark", {"html": False, "linkify": linkify, "breaks": breaks, "maxNesting": MAX_NESTING + 3}
     )
@@ -96,14 +119,15 @@ def _directed(renderer: RendererHTML, tokens: Sequence[Token], index: int, optio
     if token.type in ("th_open", "td_open"):
         # A cell takes its table's direction, which a cell with one of its own would give no text to decide by.
         del token.attrs["dir"]
-    if alignment := token.attrs.pop("style", None):  # the page allows no inline style
+    alignment = token.attrs.pop("style", None)
+    if alignment:  # the page allows no inline style
         token.attrs["class"] = str(alignment).replace("text-align:", "align-")
     wrapper = '<div class="table" tabindex="0">' if token.type == "table_open" else ""
     return wrapper + renderer.renderToken(tokens, index, options, env)
 
 
 def _checkbox(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
-    """Raw HTML is off, so a task's box is the only inline HTML that there is."""
+    """Renders a task's box, which is the only inline HTML that there is."""
     state = 'aria-label="Done" checked' if "checked" in tokens[index].content else 'aria-label="To do"'
     return f'<input type="checkbox" {state} disabled>'
 
@@ -128,7 +152,7 @@ def _image(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) ->
 
 
 def _anchor(url: str) -> str:
-    """A relative link would point into Threadrail itself, so it only shows its target."""
+    """Opens a link. A relative link would point into Threadrail itself, so it only shows its target."""
     if _LIVE_LINK.match(url):
         return str(Markup('<a href="{}" target="_blank" rel="noopener noreferrer">').format(url))
     return str(Markup('<a title="{}">').format(url[:200]))

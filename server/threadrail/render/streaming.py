@@ -1,6 +1,6 @@
 """Renders Markdown that is still being written, at a cost per delta that does not grow with the text."""
 
-from threadrail.render.markdown import parse_blocks, render_afresh
+from threadrail.render.markdown import open_fence, parse_blocks, render_afresh
 
 MAX_OPEN_CHARS = 2000
 
@@ -36,10 +36,10 @@ class GrowingMarkdown:
             self._open = "\n".join(lines[starts[-1] :])
 
     def _split_open_block(self) -> None:
-        """A very long block shows in pieces until its part ends and is rendered whole."""
+        """Closes the first half of a very long block, which shows in pieces until its part ends."""
         half = len(self._open) // 2
         cut = self._open.rfind("\n", half) + 1 or self._open.rfind(" ", half) + 1 or len(self._open)
         done, rest = self._open[:cut], self._open[cut:]
         self.blocks.append(str(render_afresh(done)))
-        probe = parse_blocks(f"{done}\nprobe")[-1]
-        self._open = f"{probe.markup}{probe.info}\n{rest}" if probe.type == "fence" else rest
+        fence = open_fence(done)
+        self._open = f"{fence.markup}{fence.info}\n{rest}" if fence else rest

@@ -8,11 +8,12 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
-from threadrail.model import Part
+from threadrail.domain.model import Part
 from threadrail.render import cards, code, formats, terminal
 from threadrail.render.diff import diff_blocks
 from threadrail.render.markdown import render_markdown
-from threadrail_web.core.words import some
+from threadrail_shared.places import segment
+from threadrail_shared.words import some
 
 INLINE_TEXT_CHARS = 64_000  # a window sends no more of one text until it is opened
 MAX_SHOWN_CHARS = 200_000
@@ -26,12 +27,11 @@ _FILTERS = (
     formats.moment,
     formats.money,
     formats.relative,
-    formats.segment,
+    segment,
     formats.short_path,
     some,
     cards.numbered_source,
     cards.pretty_json,
-    cards.records,
     cards.tool_line,
     code.highlight,
     code.language_of,
@@ -41,7 +41,7 @@ _FILTERS = (
 )
 
 
-def _revision(part: Part) -> str:
+def _checksum(part: Part) -> str:
     """Lets the browser keep the elements of parts that have not changed."""
     return format(zlib.crc32(msgspec.json.encode(part)), "x")
 
@@ -57,7 +57,7 @@ def environment() -> Environment:
         auto_reload=False,
     )
     jinja.filters |= {function.__name__: function for function in _FILTERS}
-    jinja.filters |= {"markdown": render_markdown, "revision": _revision, "kind": lambda part: type(part).__name__}
+    jinja.filters |= {"markdown": render_markdown, "checksum": _checksum, "kind": lambda part: type(part).__name__}
     jinja.globals |= {"INLINE_TEXT_CHARS": INLINE_TEXT_CHARS, "MAX_SHOWN_CHARS": MAX_SHOWN_CHARS}
     return jinja
 

@@ -11,5 +11,5 @@ def strip_terminal_codes(output: str) -> str:
 
 
 def show_control_characters(text: str) -> str:
-    """For text that the user is to approve, in which nothing may hide or reorder the rest."""
+    """Escapes invisible characters, so that nothing can hide or reorder text that the user is to approve."""
     return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -1,1 +1,1 @@
-"""Delegation: child sessions, their reports, and the tools through which agents reach both."""
+"""Reports: storing them, their envelopes, and who may read which."""

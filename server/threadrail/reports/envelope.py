@@ -1,13 +1,9 @@
 """The short form in which a report travels."""
 
-import re
-
-from markdown_it.token import Token
-
-from threadrail.render.markdown import parse_blocks
-from threadrail.reports import units
-from threadrail.reports.report import INLINE_UNITS, Artifact, Origin, Report, Status
-from threadrail.wire import Camel
+from threadrail.domain import units
+from threadrail.domain.report import INLINE_UNITS, Artifact, Origin, Report, Status
+from threadrail.domain.wire import Camel
+from threadrail.render.markdown import closed, open_fence
 
 FALLBACK_ABSTRACT_UNITS = 500
 
@@ -46,24 +42,11 @@ def envelope_of(report: Report) -> Envelope:
 def opening_of(summary: str) -> str:
     """The first words, which never end inside a character or a code block."""
     head = units.take(summary, 0, FALLBACK_ABSTRACT_UNITS).text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
-    fence = _open_fence(f"{head}…")
+    fence = open_fence(f"{head}…")
     if fence is None or fence.map is None:
         return f"{head}…"
-    lines = head.split("\n")
-    if before := "\n".join(lines[: fence.map[0]]).rstrip():
-        return f"{before}\n\n…"
-    if _open_fence(head):  # the summary begins with the block, so close it, inside any list or quotation
-        indent = re.sub(r"[^>\t]", " ", lines[fence.map[0]].partition(fence.markup)[0])
-        head += f"\n{indent}{fence.markup}"
-    return f"{head}\n\n…"
-
-
-def _open_fence(text: str) -> Token | None:
-    last = next((token for token in reversed(parse_blocks(f"{text}\n")) if token.type == "fence"), None)
-    if last is None or last.map is None or last.map[1] <= text.count("\n"):
-        return None
-    closed = last.map[1] - last.map[0] == last.content.count("\n") + 2
-    return None if closed else last
+    before = "\n".join(head.split("\n")[: fence.map[0]]).rstrip()
+    return f"{before or closed(head)}\n\n…"
 
 
 def stamp_of(envelope: Envelope) -> dict[str, str]:

@@ -2,11 +2,11 @@
 
 import msgspec
 
-from threadrail.api import Endpoints
+from threadrail.domain.report import Submission
+from threadrail.domain.wire import Camel, Identifier, SessionAddress, Wire
+from threadrail.http.endpoints import Endpoints
 from threadrail.reports.envelope import Envelope
-from threadrail.reports.report import Submission
 from threadrail.reports.service import MAX_PAGE_UNITS, Key, Offset, PageSize, ReadRequest, ReportPage, Reports
-from threadrail.wire import Camel, Identifier, SessionAddress, Wire
 
 MAX_REPORT_BODY_BYTES = 8 << 20  # the longest summary, with every character escaped
 

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from threadrail.errors import Refusal
+from threadrail.domain import units
+from threadrail.domain.errors import Refusal, no_such_session
+from threadrail.domain.model import Session
+from threadrail.domain.report import Artifact, Origin, Report, Status, Submission
+from threadrail.domain.wire import Camel
 from threadrail.history.catalog import Catalog, Listing
-from threadrail.model import Session
-from threadrail.reports import units
 from threadrail.reports.envelope import Envelope, envelope_of
-from threadrail.reports.report import Artifact, Origin, Report, Status, Submission
 from threadrail.reports.store import Delivery, ReportStore
-from threadrail.wire import Camel
 
 MAX_PAGE_UNITS = 16_384
 MAX_LISTED = 200
@@ -91,7 +91,7 @@ class Reports:
         return next((key for key, _, _ in self._reports.headings(session_id)), None)
 
     def read(self, request: ReadRequest, reader_id: str | None) -> ReportPage:
-        """Without a reader, with the rights of the user."""
+        """Reads a page of a report with a session's rights, or with the user's where no reader is named."""
         report = self._authorised(request, reader_id)
         content = report.content
         page = units.take(content.summary, request.offset, request.max_chars)
@@ -128,6 +128,7 @@ class Reports:
         return report
 
     def _session(self, session_id: str) -> Session:
-        if session := self._catalog.listing().by_id.get(session_id):
-            return session
-        raise Refusal("session_missing", "There is no such session.")
+        session = self._catalog.listing().by_id.get(session_id)
+        if session is None:
+            raise no_such_session()
+        return session

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from threadrail.domain.report import Artifact, Report, Submission
 from threadrail.reports.envelope import Envelope, envelope_of
-from threadrail.reports.report import Artifact, Report, Submission
 from threadrail.state.database import StateDatabase
 
 DELIVERY_KEY = "report:"  # with a report's ID, its key in the journal
@@ -26,7 +26,7 @@ class ReportStore:
         self._state = state
 
     def add(self, report: Report, delivery: Delivery | None) -> None:
-        """The report, its delivery and the end of the child's debt commit together."""
+        """Stores a report, its delivery and the end of the child's debt, in one transaction."""
         content = report.content
         fields = (
             content.title,
@@ -50,12 +50,12 @@ class ReportStore:
         return next(map(_report, self._state.execute(f"select {_COLUMNS} from report where id = ?", report_id)), None)
 
     def of_session(self, session_id: str, limit: int) -> list[Report]:
-        """Newest first."""
+        """Lists a session's reports, newest first."""
         sql = f"select {_COLUMNS} from report where session_id = ? order by number desc limit ?"
         return [_report(row) for row in self._state.execute(sql, session_id, limit)]
 
     def envelopes(self, session_id: str, limit: int) -> list[Envelope]:
-        """Newest first, without reading a body."""
+        """Lists a session's envelopes, newest first, without reading a body."""
         sql = """
             select id, fields from report left join envelope on report_id = id
             where session_id = ? order by number desc limit ?
@@ -84,7 +84,7 @@ class ReportStore:
         return dict(self._state.execute("select session_id, count(*) from report group by 1"))
 
     def pending(self) -> list[Delivery]:
-        """Oldest first."""
+        """Lists the deliveries that are still due, oldest first."""
         return [
             Delivery(key, parent, bool(wakes), problem, bool(refused))
             for key, parent, wakes, problem, refused in self._state.execute("select * from delivery order by rowid")

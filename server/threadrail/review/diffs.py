@@ -78,14 +78,14 @@ def mode_note(old_mode: str, new_mode: str) -> str:
 
 
 class Diffs:
-    def __init__(self, history: FileHistory, title_of: Callable[[str], str]) -> None:
-        self._history = history
+    def __init__(self, file_history: FileHistory, title_of: Callable[[str], str]) -> None:
+        self._file_history = file_history
         self._title_of = title_of
         self._counts: LRUCache[tuple[str, str], tuple[int, int]] = LRUCache(MAX_COUNTED_PAIRS)
         self._lock = threading.Lock()
 
     def of(self, change: Change, directory: str, told: Callable[[Change], list[str]] = lambda _: []) -> ChangedFile:
-        """`told` gives the patches of a change that is known only from its tool call."""
+        """Describes one change. `told` gives the patches of one that is known only from its tool call."""
         listed = ChangedFile(
             change.name_in(directory), change.old_name_in(directory), change.additions, change.deletions
         )
@@ -139,7 +139,7 @@ class Diffs:
 
     def _patch(self, change: Change) -> str:
         with suppress(NotKept):
-            old, new = (self._history.file(change, version) for version in (change.old, change.new))
+            old, new = (self._file_history.file(change, version) for version in (change.old, change.new))
             return files.patch(old.content if old else b"", new.content if new else b"")
         return "@@ The contents are no longer kept."
 

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from threadrail.checkouts.changes import Change
 from threadrail.checkouts.file_history import FileHistory
+from threadrail.domain.model import Session
+from threadrail.history.histories import Histories
 from threadrail.history.walk import batches, read_without_text
 from threadrail.index.totals import Edit, Totals
-from threadrail.model import Position, Session
-from threadrail.opencode.storage.store import Store
 from threadrail.review.diffs import ChangedFile, Diffs, by_file
 from threadrail.review.turns import Turn
+from threadrail_shared.leaf import Position, precedes
 
 ADOPTING_SECONDS = 1  # for each request; the next one goes on
 ADOPTED_AT_ONCE = 20
@@ -35,25 +36,25 @@ class _Known(NamedTuple):
 
 
 class Edits:
-    def __init__(self, store: Store, totals: Totals, history: FileHistory, diffs: Diffs) -> None:
-        self._store = store
+    def __init__(self, histories: Histories, totals: Totals, file_history: FileHistory, diffs: Diffs) -> None:
+        self._histories = histories
         self._totals = totals
-        self._history = history
+        self._file_history = file_history
         self._diffs = diffs
 
     def of_turn(self, session: Session, turn: Turn) -> list[ChangedFile]:
-        with self._store.open(session.id) as log:
+        with self._histories.open(session.id) as log:
             messages = [read_without_text(log, turn.prompt)]
-        for batch in batches(self._store, session.id, read_without_text, turn.prompt.position, turn.end):
+        for batch in batches(self._histories, session.id, read_without_text, turn.prompt.position, turn.end):
             messages += batch
-        return self.listed(session, self._history.of_messages(session, messages))
+        return self.listed(session, self._file_history.of_messages(session, messages))
 
     def listed(self, session: Session, changes: list[Change]) -> list[ChangedFile]:
         """Each file once, with the sum of its changes."""
         shown: set[tuple[str, str]] = set()
 
         def told(change: Change) -> list[str]:
-            """A message's patches for a file come once, however many calls made them."""
+            """Gives a message's patches for a file once, however many calls made them."""
             if (change.message_id, change.path) in shown:
                 return []
             shown.add((change.message_id, change.path))
@@ -62,7 +63,7 @@ class Edits:
         return by_file(self._diffs.of(change, session.directory, told) for change in self._diffs.net(changes))
 
     def of_turns(self, session: Session, edges: Sequence[Position]) -> list[list[ChangedFile]]:
-        """For the turns that lie between each of these positions and the next."""
+        """Lists the changed files of the turns that lie between each of these positions and the next."""
         known = self._known(session, edges[0], edges[-1])
         recorded: list[list[Change]] = [[] for _ in edges[1:]]
         told: list[list[ChangedFile]] = [[] for _ in edges[1:]]
@@ -76,7 +77,7 @@ class Edits:
 
     def steps(self, session: Session) -> tuple[list[Step], bool]:
         """Every edit in order, and whether that is all of them yet."""
-        with self._store.open(session.id) as log:
+        with self._histories.open(session.id) as log:
             start, last = log.start, log.last
         known = self._known(session, start, last)
         recorded: defaultdict[tuple[str, str], list[ChangedFile]] = defaultdict(list)
@@ -101,38 +102,41 @@ class Edits:
 
     def _known(self, session: Session, after: Position, through: Position) -> _Known:
         is_complete = self._adopt(session, after, through)
-        observed, changes = self._history.stored.observed(session.id), self._history.stored.of_session(session.id)
-        with self._store.open(session.id) as log:
+        observed, changes = (
+            self._file_history.stored.observed(session.id),
+            self._file_history.stored.of_session(session.id),
+        )
+        with self._histories.open(session.id) as log:
             headers = {key: log.find(key) for key in {change.message_id for change in changes}}
         recorded: list[tuple[Position | None, Change]] = []
         for change in changes:
             header = headers[change.message_id]
-            if header and after < header.position <= through:  # type: ignore[operator]  # they are of one type
+            if header and precedes(after, header.position) and not precedes(through, header.position):
                 recorded.append((header.position, change))
             elif header is None and change.state == "kept":
                 recorded.append((None, change))
         return _Known(recorded, self._totals.edits(session.id, after, through), observed, is_complete)
 
     def _adopt(self, session: Session, after: Position, through: Position) -> bool:
-        """False if there was not time for all the steps that we did not see run."""
-        if not self._history.can_adopt(session):
+        """Stores the changes of steps that we did not see run. Gives False if there was not time for all."""
+        if not self._file_history.can_adopt(session):
             return True
-        observed, deadline = self._history.stored.observed(session.id), time.monotonic() + ADOPTING_SECONDS
+        observed, deadline = self._file_history.stored.observed(session.id), time.monotonic() + ADOPTING_SECONDS
         unseen = [key for key in self._totals.steps_with_snapshots(session.id, after, through) if key not in observed]
         for start in range(0, len(unseen), ADOPTED_AT_ONCE):
             if time.monotonic() > deadline:
                 return False
-            with self._store.open(session.id) as log:
+            with self._histories.open(session.id) as log:
                 headers = filter(None, map(log.find, unseen[start : start + ADOPTED_AT_ONCE]))
                 messages = [read_without_text(log, header) for header in headers]
-            self._history.adopt(session, messages)
+            self._file_history.adopt(session, messages)
         return True
 
     def _patches_of(self, session: Session, change: Change) -> list[str]:
         return self._patches(session, change.message_id, change.name_in(session.directory))
 
     def _patches(self, session: Session, message_id: str, path: str, number: int | None = None) -> list[str]:
-        with self._store.open(session.id) as log:
+        with self._histories.open(session.id) as log:
             header = log.find(message_id)
             changes = log.message(header).changes(session.directory) if header else []
         patches = [change.patch for change in changes if change.path == path]

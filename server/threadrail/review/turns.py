@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from threadrail.domain.log import MessageLog
+from threadrail.domain.model import Header, Message
 from threadrail.history.windows import anchor
-from threadrail.model import Header, Message, Position
-from threadrail.opencode.storage.log import MessageLog
+from threadrail_shared.leaf import Position
 
 
 class Turn(NamedTuple):
@@ -13,7 +14,7 @@ class Turn(NamedTuple):
 
 
 def turn_of(log: MessageLog, message_id: str) -> Turn:
-    """A command of the user's that has a message to itself is a turn too."""
+    """Finds a message's turn. A command of the user's that has a message to itself is a turn too."""
     header = anchor(log, message_id)
     message = log.message(header)
     if message.role == "system" and message.tools:
@@ -27,7 +28,7 @@ def turn_of(log: MessageLog, message_id: str) -> Turn:
 
 
 def headline(message: Message) -> str:
-    """For a prompt without words of its own, what it carries."""
+    """Gives the opening words of a prompt, or else what it carries."""
     commands = (f"!{tool.target}" for tool in message.tools)
     named = (getattr(part, "title", None) or getattr(part, "name", "") for part in message.parts)
     return " ".join((message.text or next(commands, "") or next(named, ""))[:400].split())

@@ -32,7 +32,7 @@ class Chart(NamedTuple):
 
 
 def totals_by(spending: Iterable[Spending], name_of: Callable[[Spending], str]) -> list[Series]:
-    """The largest first."""
+    """Sums up spending by name, the largest first."""
     costs, tokens = defaultdict[str, float](float), Counter[str]()
     for each in spending:
         costs[name_of(each)] += each.cost
@@ -43,11 +43,14 @@ def totals_by(spending: Iterable[Spending], name_of: Callable[[Spending], str]) 
 
 def chart(spending: list[Spending], name_of: Callable[[Spending], str], first: date, days: int, measure: str) -> Chart:
     series = totals_by(spending, name_of)
-    drawn = series if len(series) <= MAX_SERIES else [*series[: MAX_SERIES - 1], Series(OTHERS, 0, 0, MAX_SERIES - 1)]
+    drawn = series
+    if len(series) > MAX_SERIES:
+        drawn = [*series[: MAX_SERIES - 1], Series(OTHERS, 0, 0, MAX_SERIES - 1)]
     colours = {each.name: each.colour for each in series}
     values = {first + timedelta(offset): [0.0] * len(drawn) for offset in range(days)}
     for each in spending:
-        if stack := values.get(date.fromtimestamp(each.time / 1000)):
+        stack = values.get(date.fromtimestamp(each.time / 1000))
+        if stack:
             stack[colours[name_of(each)]] += getattr(each, measure)
     peak = max(map(sum, values.values()))
     bars = [

@@ -42,7 +42,9 @@ def newest_matches(
         upper = min(upper, highest or 0)
     scope = "" if sessions is None else _IN_SESSIONS
     # How rare a phrase is cannot order the hits of that phrase alone, and finding out takes reading all of them.
-    layout, rarity = ("pcnaly", _ANY_RARITY) if len(query.wanted) + len(query.excluded) == 1 else ("pcnalx", b"")
+    layout, rarity = "pcnalx", b""
+    if len(query.wanted) + len(query.excluded) == 1:
+        layout, rarity = "pcnaly", _ANY_RARITY
     sql = f"""
         select d.docid, s.id, d.key, d.position is not null, d.stamp, d.created,
             {f"matchinfo(words, '{layout}')" if scored else "null"}

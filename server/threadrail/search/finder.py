@@ -5,33 +5,32 @@ from collections.abc import Iterator
 
 import msgspec
 
-from threadrail.cancellation import stop_if_abandoned
+from threadrail.domain.cancellation import stop_if_abandoned
+from threadrail.history.histories import Histories
 from threadrail.history.outline import Checkpoint, OutlineRequest, Outlines
 from threadrail.index.documents import Document, message_document
 from threadrail.index.file import IndexFile, docids_by_digest
-from threadrail.opencode.storage.store import Store
-from threadrail.reports.report import FindReport
 from threadrail.search.query import Query
 
 
 class Finder:
-    def __init__(self, store: Store, outlines: Outlines, index: IndexFile, find_report: FindReport) -> None:
-        self._store = store
+    def __init__(self, histories: Histories, outlines: Outlines, index: IndexFile) -> None:
+        self._histories = histories
         self._outlines = outlines
         self._index = index
-        self._find_report = find_report
 
     def hits(self, session_id: str, query: Query) -> bytes:
         """One byte for each message of the outline: 1 for a hit, else 0."""
         if query.is_empty:
             return b""
         indexed, matching = self._indexed(session_id, query)
-        return b"".join(
-            bytes(map(matching.__contains__, indexed[checkpoint.digest]))
-            if checkpoint.digest in indexed
-            else bytes(map(query.admits, self._read(session_id, checkpoint)))
-            for checkpoint in self._checkpoints(session_id)
-        )
+        flags = bytearray()
+        for checkpoint in self._checkpoints(session_id):
+            if checkpoint.digest in indexed:
+                flags.extend(map(matching.__contains__, indexed[checkpoint.digest]))
+            else:
+                flags.extend(map(query.admits, self._read(session_id, checkpoint)))
+        return bytes(flags)
 
     def unindexed_hits(self, session_id: str, query: Query) -> list[Document]:
         indexed, _ = self._indexed(session_id, None)
@@ -64,11 +63,12 @@ class Finder:
         while True:
             page = self._outlines.page(OutlineRequest(session_id=session_id, cursor=cursor))
             yield from page.checkpoints
-            if (cursor := page.cursor) is None:
+            cursor = page.cursor
+            if cursor is None:
                 return
 
     def _read(self, session_id: str, checkpoint: Checkpoint) -> Iterator[Document]:
-        with self._store.open(session_id) as log:
+        with self._histories.open(session_id) as log:
             for header in log.headers(checkpoint.after, checkpoint.through, limit=-1):
                 stop_if_abandoned()
-                yield message_document(log.message(header), log.session, self._find_report)
+                yield message_document(log.message(header), log.session)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from threadrail.index.documents import Document
 from threadrail.index.tokens import BREAK, MARKERS, marked
-from threadrail_web.core.words import Phrase, split, spread
+from threadrail_shared.words import Phrase, split, spread
 
 MIN_PREFIX_CHARS = 3  # a shorter one stands for thousands of words
 FOREVER_MS = 1 << 62
@@ -90,18 +90,19 @@ def parse(text: str, now: datetime | None = None) -> Query:
     for item in _ITEM.finditer(text):
         name, value = (item["filter"] or "").lower(), item["bare"] or item["quoted"] or ""
         wanted = not item["minus"] or bool(item["bare"] and item[0].isascii() and _FLAG.match(item[0]))
-        if name in ("before", "after") and (moment := _moment(value, now or datetime.now())) is not None:
+        moment = _moment(value, now or datetime.now()) if name in ("before", "after") else None
+        words = split(spread(value if name in MARKERS else item[0]))
+        if moment is not None:
             if (name == "after") == wanted:
                 query.after = max(query.after, moment)
             else:
                 query.before = min(query.before, moment)
         elif name in ("project", "session"):
             query.places.append((name, value, wanted))
-        elif words := split(spread(value if name in MARKERS else item[0])):
+        elif words:
             typing = item.end() == len(text) and not item["closed"] and value[-1:].isalnum() and wanted
-            open_ended = (typing or value.endswith("*")) and len(words[-1]) >= (
-                MIN_PREFIX_CHARS if len(words) == 1 else 2
-            )
+            shortest_prefix = MIN_PREFIX_CHARS if len(words) == 1 else 2
+            open_ended = (typing or value.endswith("*")) and len(words[-1]) >= shortest_prefix
             if name in MARKERS:
                 words = marked(name, _SYNONYMS.get(name, {}).get(" ".join(words), " ".join(words)))
             (query.wanted if wanted else query.excluded).append(Phrase(words, open_ended))
@@ -109,10 +110,11 @@ def parse(text: str, now: datetime | None = None) -> Query:
 
 
 def _moment(text: str, now: datetime) -> int | None:
-    """A day stands for its start, in this machine's time zone."""
+    """Reads a time, a day or an age. A day stands for its start, in this machine's time zone."""
     text, midnight = text.lower(), now.replace(hour=0, minute=0, second=0, microsecond=0)
     with suppress(ValueError, OverflowError, OSError):
-        if age := _AGE.fullmatch(text):
+        age = _AGE.fullmatch(text)
+        if age:
             moment = now - timedelta(hours=int(age[1]) * _AGE_HOURS[age[2][0]])
         elif text in ("today", "yesterday"):
             moment = midnight - timedelta(days=text == "yesterday")

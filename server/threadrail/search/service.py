@@ -5,22 +5,22 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from threadrail.cancellation import stop_if_abandoned
+from threadrail.domain.cancellation import stop_if_abandoned
+from threadrail.domain.errors import Refusal
+from threadrail.domain.model import Message, Reasoning, ReportNotice, Session, Tool
 from threadrail.domain.unreadable import or_stand_in
-from threadrail.errors import Refusal
+from threadrail.domain.wire import Identifier, PathText, QueryText, Wire, typed_path
 from threadrail.history.catalog import Catalog
+from threadrail.history.histories import Histories
 from threadrail.index.documents import TITLE_KEY, report_texts, title_stamp
 from threadrail.index.file import IndexFile
-from threadrail.index.writer import docid_at
-from threadrail.model import Message, Reasoning, ReportNotice, Session, Tool
-from threadrail.opencode.storage.store import Store
-from threadrail.reports.report import FindReport
+from threadrail.index.writer import with_docids
+from threadrail.reports.store import ReportStore
 from threadrail.search.candidates import Candidate, newest_matches
 from threadrail.search.finder import Finder
 from threadrail.search.query import Query, parse
 from threadrail.search.snippets import SNIPPET_CHARS, message_snippet, plain_snippet
-from threadrail.wire import Identifier, PathText, QueryText, Wire, typed_path
-from threadrail_web.core.words import fold
+from threadrail_shared.words import fold
 
 RANKED_BATCH = 300  # relevance orders this many of the newest hits, then the next so many
 NEWEST = 1 << 60
@@ -59,25 +59,25 @@ class Results(Wire):
 class Search:
     def __init__(
         self,
-        store: Store,
+        histories: Histories,
         catalog: Catalog,
         index: IndexFile,
         finder: Finder,
-        find_report: FindReport,
+        reports: ReportStore,
         is_ready: Callable[[], bool],
     ) -> None:
-        self._store = store
+        self._histories = histories
         self._catalog = catalog
         self._index = index
         self._finder = finder
-        self._find_report = find_report
+        self._reports = reports
         self._is_ready = is_ready
 
     def run(self, request: SearchRequest, snippet_chars: int = SNIPPET_CHARS) -> Results:
         query, was_ready, faults = parse(request.q), self._is_ready(), self._index.faults
 
         def complete() -> bool:
-            """The search itself may have come upon damage."""
+            """Tells whether all was searched. The search itself may have come upon damage."""
             return (was_ready or request.session_id is not None) and self._index.faults == faults
 
         sessions = self._sessions(request, query)
@@ -85,7 +85,8 @@ class Search:
             return Results([], None, complete())
         hits: list[Hit] = []
         for cursor, candidate in self._candidates(request, query, sessions):
-            if hit := self._hit(candidate, query, snippet_chars):
+            hit = self._hit(candidate, query, snippet_chars)
+            if hit:
                 if len(hits) == request.limit:
                     return Results(hits, cursor, complete())
                 hits.append(hit)
@@ -94,16 +95,16 @@ class Search:
     def _candidates(
         self, request: SearchRequest, query: Query, sessions: list[str] | None
     ) -> Iterator[tuple[str, Candidate]]:
-        """In order, each with the cursor that begins at it: a tier, the top of a batch, and a place in that batch.
+        """Yields candidates, each with the cursor that begins at it: a tier, the top of a batch, and a place in it.
 
         By relevance, whole words come before longer ones. Most searches then never have to expand a prefix.
         """
         unindexed = self._unindexed(request.session_id, query) if request.session_id else {}
         scored, halves = request.sort == "relevance", query.split_by_prefix()
         tiers = (query, *(halves or ()))
-        tier, upper, skipped = map(
-            int, (request.cursor or f"{int(bool(halves) and scored and not unindexed)}:{NEWEST}:0").split(":")
-        )
+        begins_with_whole_words = bool(halves) and scored and not unindexed
+        cursor = request.cursor or f"{int(begins_with_whole_words)}:{NEWEST}:0"
+        tier, upper, skipped = map(int, cursor.split(":"))
         while tier < len(tiers):
             batch = []
             with self._index.read() as connection:
@@ -117,10 +118,10 @@ class Search:
             tier, upper, skipped = tier + (onward is None), onward or NEWEST, 0
 
     def _sessions(self, request: SearchRequest, query: Query) -> list[str] | None:
-        """None stands for all."""
+        """Lists the sessions to search. None stands for all."""
         if not (request.session_id or request.directory or query.places):
             return None
-        named = [self._store.session(request.session_id)] if request.session_id else None
+        named = [self._histories.session(request.session_id)] if request.session_id else None
         directory = request.directory and typed_path(request.directory)
         return [
             session.id
@@ -130,30 +131,32 @@ class Search:
         ]
 
     def _unindexed(self, session_id: str, query: Query) -> dict[str, Candidate]:
-        found, docid = {}, 0
-        for document in sorted(self._finder.unindexed_hits(session_id, query), key=lambda each: each.created):
-            docid = max(docid + 1, docid_at(document.created))  # about where the index will put it
-            found[document.key] = Candidate(docid, session_id, document.key, True, document.stamp, document.created)
-        return found
+        """Finds the hits that the index lacks, each with about the docid that it will get."""
+        documents = self._finder.unindexed_hits(session_id, query)
+        return {
+            document.key: Candidate(docid, session_id, document.key, True, document.stamp, document.created)
+            for docid, document in with_docids(documents, lambda document: document.created)
+        }
 
     def _hit(self, candidate: Candidate, query: Query, chars: int) -> Hit | None:
         stop_if_abandoned()
         try:
-            with self._store.open(candidate.session_id) as log:
+            with self._histories.open(candidate.session_id) as log:
                 session, header = log.session, log.find(candidate.key) if candidate.is_message else None
                 message = log.message(header) if header and header.stamp == candidate.stamp else None
         except Refusal as refusal:
             if refusal.reason != "session_missing":
                 raise
             return None
-        report_id = None
+        is_report = not candidate.is_message and candidate.key != TITLE_KEY
+        report = self._reports.find(candidate.key) if is_report else None
         if message:
-            snippet = or_stand_in(lambda shown: message_snippet(shown, query, self._find_report, chars), message)
+            snippet = or_stand_in(lambda shown: message_snippet(shown, query, chars), message)
             source = _source(message, snippet.part)
         elif candidate.key == TITLE_KEY and candidate.stamp == title_stamp(session):
             snippet, source = plain_snippet([session.title], query, chars), "title"
-        elif not candidate.is_message and (report := self._find_report(candidate.key)):
-            snippet, source, report_id = plain_snippet(report_texts(report), query, chars), "report", report.id
+        elif report:
+            snippet, source = plain_snippet(report_texts(report.content), query, chars), "report"
         else:
             return None
         return Hit(
@@ -166,7 +169,7 @@ class Search:
             session.title,
             session.directory,
             snippet.part,
-            report_id,
+            report.id if report else None,
         )
 
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from threadrail.domain.model import Message, Tool
 from threadrail.index.documents import changed_lines, paths_of, texts_of
-from threadrail.model import Message, Tool
-from threadrail.reports.report import FindReport
 from threadrail.search.query import Query
-from threadrail_web.core.words import Phrase, locate
+from threadrail_shared.words import Phrase, locate
 
 SNIPPET_CHARS = 200
 COMPARED_MATCHES = 4
@@ -22,13 +21,14 @@ class Snippet(NamedTuple):
     matches: list[tuple[int, int]]
 
 
-def message_snippet(message: Message, query: Query, find_report: FindReport, chars: int = SNIPPET_CHARS) -> Snippet:
+def message_snippet(message: Message, query: Query, chars: int = SNIPPET_CHARS) -> Snippet:
     def passages() -> Iterator[Passage]:
         parts = list(enumerate(message.parts))
-        if changed := query.phrases("changed"):
+        changed = query.phrases("changed")
+        if changed:
             edits = ((index, change) for index, part in parts if isinstance(part, Tool) for change in part.changes)
             yield from ((index, changed_lines(change), changed) for index, change in edits)
-        yield from ((index, text, query.phrases()) for index, part in parts for text in texts_of(part, find_report))
+        yield from ((index, text, query.phrases()) for index, part in parts for text in texts_of(part))
         yield from ((index, path, query.phrases("file")) for index, part in parts for path in paths_of(part))
 
     return _best(passages(), query, chars)
@@ -43,7 +43,8 @@ def _best(passages: Iterable[Passage], query: Query, chars: int) -> Snippet:
     best: tuple[int, int | None, str, int] = (-1, None, "", 0)
     for part, text, phrases in passages:
         found = ([start for start, _ in islice(locate(text, [phrase]), COMPARED_MATCHES)] for phrase in phrases)
-        if len(starts := list(filter(None, found))) > best[0]:
+        starts = list(filter(None, found))
+        if len(starts) > best[0]:
             best = len(starts), part, text, _densest(starts, chars // 2)
         if starts and len(starts) == len(phrases):
             break

@@ -9,7 +9,7 @@ from typing import Any
 
 import apsw
 
-from threadrail.errors import Refusal
+from threadrail.domain.errors import Refusal
 from threadrail.state.migrations import MIGRATIONS
 
 BUSY_TIMEOUT_MS = 5000
@@ -75,7 +75,8 @@ class StateDatabase:
 
     def _refuse_newer(self) -> None:
         with closing(apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)) as reader:
-            if (version := reader.pragma("user_version")) > len(MIGRATIONS):
+            version = reader.pragma("user_version")
+            if version > len(MIGRATIONS):
                 raise Refusal(
                     "storage", f"{self.path} has format {version}, from a newer Threadrail. Upgrade to open it."
                 )

@@ -1,11 +1,11 @@
 """What the user has typed and not yet seen acknowledged, and the one ID under which it is sent."""
 
-import re
 import secrets
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from urllib.parse import quote
 
+from threadrail_shared.fences import fenced
 from threadrail_web.core.sessions import Json
 
 DRAFT_FORMAT = "draft.v1"  # stored drafts must open in every later release
@@ -50,12 +50,17 @@ class Draft:
         return Draft(text, self.attached + addition.attached, self.mentions | addition.mentions, self.attempt)
 
     def parts(self, directory: str) -> list[Json]:
-        """All but the attachments. A mentioned file is the one in `directory`, wherever it was completed."""
+        """Gives all parts but the attachments.
+
+        A mentioned file is the one in `directory`, wherever it was completed.
+        """
         words = {word.rstrip(".,;:!?)") for word in self.text.split()}
         parts: list[Json] = [{"type": "text", "text": self.text}] if self.text.strip() else []
         for word, part in self.mentions.items():
             if word in words or (" " in word and word in self.text):
-                parts.append(part | {"url": _file_url(directory, part["filename"])} if "filename" in part else part)
+                if "filename" in part:
+                    part = part | {"url": _file_url(directory, part["filename"])}
+                parts.append(part)
         return parts
 
     def repeats_attempt(self, fields: Json) -> bool:
@@ -93,8 +98,3 @@ def word_at_caret(text: str, caret: int) -> str:
 def quoted(text: str, *, code: bool) -> str:
     lines = text.strip("\n").splitlines()
     return (fenced(text) if code else "\n".join(f"> {line}".rstrip() for line in lines)) + "\n\n"
-
-
-def fenced(code: str, language: str = "") -> str:
-    fence = "`" + max(re.findall("```+", code), key=len, default="``")
-    return "\n".join([fence + language, code.strip("\n"), fence])

@@ -1,12 +1,13 @@
 """Where each marker of the rail lies. One prefix sum per range; exact offsets only for ranges on screen."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from threadrail_web.core.leaf import Mark
+from threadrail_shared.leaf import Mark
 from threadrail_web.core.outline import Outline
 
 MAX_SPACER_PX = 4_000_000  # browsers cap heights, and lose whole pixels well before the cap
@@ -96,7 +97,9 @@ class ScrollMap(NamedTuple):
 
     @property
     def scale(self) -> float:
-        return 1.0 if self.extent <= MAX_SPACER_PX else (self.extent - self.viewport) / (self.spacer - self.viewport)
+        if self.extent <= MAX_SPACER_PX:
+            return 1.0
+        return (self.extent - self.viewport) / (self.spacer - self.viewport)
 
     def clamp(self, offset: float) -> float:
         return max(0.0, min(offset, self.extent - self.viewport))
@@ -120,6 +123,8 @@ def bands(marks: bytes, mark: int, count: int) -> list[int]:
     """Which of `count` equal bands of a session hold the mark. The work follows the bands, not the session."""
     found, index = [], marks.find(mark)
     while index >= 0:
-        found.append(band := index * count // len(marks))
-        index = marks.find(mark, -(-(band + 1) * len(marks) // count))
+        band = index * count // len(marks)
+        found.append(band)
+        next_band_start = math.ceil((band + 1) * len(marks) / count)
+        index = marks.find(mark, next_band_start)
     return found

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from threadrail_web.core.words import Phrase
+from threadrail_shared.words import Phrase
 
 HIT = 1
 
@@ -30,11 +30,14 @@ class Matches(NamedTuple):
         return self.flags.count(HIT, 0, entry + 1)
 
     def nearest(self, entry: int) -> int:
-        """The first from `entry` on, else the last before it; -1 if there is none."""
-        return found if (found := self.flags.find(HIT, entry)) >= 0 else self.flags.rfind(HIT)
+        """Finds the first hit from `entry` on, else the last before it; -1 if there is none."""
+        found = self.flags.find(HIT, entry)
+        return found if found >= 0 else self.flags.rfind(HIT)
 
     def following(self, entry: int, direction: int) -> int:
-        """Goes round at the ends."""
+        """Finds the next hit in a direction, going round at the ends."""
         if direction > 0:
-            return found if (found := self.flags.find(HIT, entry + 1)) >= 0 else self.flags.find(HIT)
-        return found if (found := self.flags.rfind(HIT, 0, max(0, entry))) >= 0 else self.flags.rfind(HIT)
+            found, wrapped = self.flags.find(HIT, entry + 1), self.flags.find(HIT)
+        else:
+            found, wrapped = self.flags.rfind(HIT, 0, max(0, entry)), self.flags.rfind(HIT)
+        return found if found >= 0 else wrapped

@@ -6,13 +6,14 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any, Literal, Protocol
 
-from threadrail_web.core.places import Place
+from threadrail_shared.places import Place
+from threadrail_shared.replies import RenderedWindow
 from threadrail_web.core.sessions import Json, RequestFailed
 from threadrail_web.core.windows import Direction, Window
 
 MAX_PARKED_WINDOWS = 8
 
-Chore = Direction | Literal["refresh"]
+PendingRead = Direction | Literal["refresh"]
 Arrival = Callable[[], None]
 Start = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
 
@@ -35,7 +36,10 @@ class Navigator:
     """A request is a task, and a newer one cancels it: a late answer has nowhere to go."""
 
     def __init__(
-        self, fetch: Callable[[Json], AsyncGenerator[Json, None]], view: View, start: Start = asyncio.create_task
+        self,
+        fetch: Callable[[Json], AsyncGenerator[RenderedWindow, None]],
+        view: View,
+        start: Start = asyncio.create_task,
     ) -> None:
         self.window: Window | None = None
         self._fetch = fetch
@@ -45,7 +49,7 @@ class Navigator:
         self._announced: dict[str, str] = {}
         self._destination: Place | None = None
         self._task: asyncio.Task[None] | None = None
-        self._chores: list[Chore] = []
+        self._pending_reads: list[PendingRead] = []
 
     @property
     def jumping(self) -> bool:
@@ -66,14 +70,14 @@ class Navigator:
         self._set_window(None)
 
     def interrupt(self) -> None:
-        """The reader has scrolled, and so no longer wants to be moved within this session."""
+        """Cancels a jump within this session, since the reader has scrolled."""
         if self._destination and self.window and self._destination.session_id == self.window.session.id:
             self._cancel()
             self._catch_up()
 
     def page(self, direction: Direction) -> None:
         if self.window and self.window.cursor(direction) and not self.jumping:
-            self._do(direction)
+            self._schedule(direction)
 
     def announce(self, session_id: str, version: str) -> None:
         self._announced = {session_id: version}
@@ -82,15 +86,17 @@ class Navigator:
     def _catch_up(self) -> None:
         window = self.window
         if window and not self.jumping and self._announced.get(window.session.id, window.version) != window.version:
-            self._do("refresh")
+            self._schedule("refresh")
 
     def _held(self, session_id: str) -> Window | None:
-        return self.window if self.window and self.window.session.id == session_id else self._parked.get(session_id)
+        if self.window and self.window.session.id == session_id:
+            return self.window
+        return self._parked.get(session_id)
 
     def _cancel(self) -> None:
         if self._task:
             self._task.cancel()
-        self._task, self._destination, self._chores = None, None, []
+        self._task, self._destination, self._pending_reads = None, None, []
         self._view.set_loading(False)
 
     def _set_window(self, window: Window | None) -> None:
@@ -123,7 +129,7 @@ class Navigator:
         return [window async for window in self._stages(session_id, request)][-1]
 
     async def _jump(self, place: Place, arrived: Arrival) -> None:
-        """The first stage is one screen, to land on. The second is the whole window around it."""
+        """Jumps in two stages: one screen to land on, then the whole window around it."""
         target = {"kind": "around", "messageID": place.message_id} if place.message_id else {"kind": place.end}
         try:
             async with aclosing(self._stages(place.session_id, {"target": target})) as stages:
@@ -140,7 +146,7 @@ class Navigator:
                 self._task = None
                 self._fail(failure, place, arrived)
                 return
-        await self._do_chores()
+        await self._do_pending_reads()
 
     def _fail(self, failure: RequestFailed, place: Place, arrived: Arrival) -> None:
         self._cancel()
@@ -150,26 +156,29 @@ class Navigator:
             self._view.show_failure(failure, lambda: self.go(place, arrived))
             self._catch_up()
 
-    def _do(self, chore: Chore) -> None:
-        if chore not in self._chores:
-            self._chores.append(chore)
+    def _schedule(self, read: PendingRead) -> None:
+        if read not in self._pending_reads:
+            self._pending_reads.append(read)
         if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._do_chores())
+            self._task = asyncio.create_task(self._do_pending_reads())
 
-    async def _do_chores(self) -> None:
-        """One at a time, so that each answer meets the window that it was asked for."""
-        while self._chores and self.window:
-            chore = self._chores[0]
-            if chore == "refresh":
-                del self._chores[0]  # a change announced from now on needs another one
+    async def _do_pending_reads(self) -> None:
+        """Does the pending reads one at a time, so that each answer meets the window that it was asked for."""
+        while self._pending_reads and self.window:
+            read = self._pending_reads[0]
+            if read == "refresh":
+                del self._pending_reads[0]  # a change announced from now on needs another one
             try:
-                window = await (self._refresh(self.window) if chore == "refresh" else self._page(self.window, chore))
+                if read == "refresh":
+                    window = await self._refresh(self.window)
+                else:
+                    window = await self._page(self.window, read)
             except RequestFailed as failure:
-                self._chores = []
-                self._view.show_failure(failure, partial(self._do, chore))
+                self._pending_reads = []
+                self._view.show_failure(failure, partial(self._schedule, read))
                 return
-            if chore != "refresh":
-                self._chores.remove(chore)
+            if read != "refresh":
+                self._pending_reads.remove(read)
             vanished = bool(self.window.rows) and not window.rows
             if vanished or (window.has_newer and self._view.following):
                 self._task, self.window = None, None
@@ -184,7 +193,8 @@ class Navigator:
         return window.refreshed(await self._read(window.session.id, request))
 
     async def _page(self, window: Window, direction: Direction) -> Window:
-        if (cursor := window.cursor(direction)) is None:
+        cursor = window.cursor(direction)
+        if cursor is None:
             return window
         try:
             return window.joined(await self._read(window.session.id, {"target": cursor}), direction)

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from hashlib import blake2b
 from itertools import accumulate
 
-from threadrail_web.core import leaf
-from threadrail_web.core.leaf import Entry, Position
+from threadrail_shared import leaf
+from threadrail_shared.leaf import Entry, Position
 from threadrail_web.core.sessions import Json
 
 _entries = lru_cache(maxsize=16)(leaf.unpack)
@@ -106,7 +106,7 @@ class Scan:
         return ranges[first : first + leaf.MAX_KNOWN]
 
     def _spliced(self) -> list[Range]:
-        """The ranges before the cut stay as they are; the one that holds it grows."""
+        """Joins the new tail to the old ranges. Those before the cut stay as they are; the one that holds it grows."""
         block = self._base.block_of(self._kept - 1)
         ranges, cut = list(self._base.ranges[:block]), self._base.ranges[block]
         entries = _entries(cut.leaf)[: self._kept - self._base.starts[block]]

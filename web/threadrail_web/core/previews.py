@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
+from threadrail_shared.limits import BATCH_IDS
+from threadrail_shared.replies import Previews
 from threadrail_web.core.sessions import Json, RequestFailed, SessionHead
 
-BATCH_IDS = 12
-EXCERPT_CHARS = 4096
 MAX_CACHED = 512
 FRESH_SECONDS = 30
 
@@ -19,7 +19,7 @@ class _Kept(NamedTuple):
 
 class PreviewCache:
     def __init__(
-        self, fetch: Callable[[Json], Awaitable[Json]], clock: Callable[[], float], loaded: Callable[[], None]
+        self, fetch: Callable[[Json], Awaitable[Previews]], clock: Callable[[], float], loaded: Callable[[], None]
     ) -> None:
         self._fetch = fetch
         self._clock = clock
@@ -30,13 +30,17 @@ class PreviewCache:
         self._task: asyncio.Task[None] | None = None
 
     def get(self, session_id: str, message_id: str) -> str:
-        """Empty where there is nothing to show yet, or at all. An old preview serves while it is read again."""
-        if kept := self._kept.pop((session_id, message_id), None):
+        """Gives a preview, or nothing if there is none yet. An old one serves while it is read again."""
+        kept = self._kept.pop((session_id, message_id), None)
+        if kept:
             self._kept[session_id, message_id] = kept
         return kept.html if kept else ""
 
     def want(self, session: SessionHead, message_ids: Sequence[str]) -> None:
-        """Most urgent first. A request under way goes on only if it brings the most urgent one that is missing."""
+        """Asks for previews, the most urgent first.
+
+        A request under way goes on only if it brings the most urgent one.
+        """
         self._wanted = list(message_ids)
         missing = self._missing(session)
         if missing and (session.id, missing[0]) in self._in_flight:
@@ -75,7 +79,7 @@ class PreviewCache:
 def popup_corner(
     marker: tuple[float, float, float], size: tuple[float, float], viewport: tuple[float, float], margin: float = 8
 ) -> tuple[float, float]:
-    """Beside a marker, given as its left, right and middle, on the roomier side and inside the viewport."""
+    """Places a popup beside a marker, given as its left, right and middle: on the roomier side, inside the viewport."""
     left, right, middle = marker
     x = left - size[0] - margin if left > viewport[0] - right else right + margin
     y = middle - size[1] / 2

@@ -4,34 +4,21 @@ import asyncio
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Protocol
 
 from threadrail_web.core.outline import Outline, Range
 from threadrail_web.core.sessions import Json, SessionHead
+from threadrail_web.core.stores import ByteStore, StorageUnavailable
 
 MAX_INDEXES = 16
 MAX_ENTRIES = 200_000
 MAX_BYTES = 16 << 20
 SAVE_DELAY_SECONDS = 0.5
-MANIFEST_KEY = "outline-index-v1"
-
-
-class ShelfUnavailable(Exception):
-    """The browser denies storage, or it is full."""
-
-
-class Shelf(Protocol):
-    async def keys(self) -> list[str]: ...
-
-    async def read(self, keys: Sequence[str]) -> list[bytes | None]: ...
-
-    async def write(self, put: Mapping[str, bytes], delete: Sequence[str]) -> None:
-        """All or nothing."""
+MANIFEST_KEY = "outline-index-v2"
 
 
 class Restoration:
-    def __init__(self, shelf: Shelf, *, enabled: bool, delay: float = SAVE_DELAY_SECONDS) -> None:
-        self._shelf = shelf
+    def __init__(self, store: ByteStore, *, enabled: bool, delay: float = SAVE_DELAY_SECONDS) -> None:
+        self._store = store
         self._enabled = enabled
         self._delay = delay
         self._unsaved: dict[str, tuple[SessionHead, Outline]] = {}
@@ -39,7 +26,7 @@ class Restoration:
         self._saver: asyncio.Task[None] | None = None
 
     async def load(self, session: SessionHead) -> Outline | None:
-        with suppress(ShelfUnavailable):
+        with suppress(StorageUnavailable):
             for index in await self._indexes() if self._enabled else ():
                 if index["identity"] == session.identity:
                     return await self._assemble(index)
@@ -56,19 +43,19 @@ class Restoration:
         if not enabled:
             self._unsaved.clear()
             async with self._writing:
-                with suppress(ShelfUnavailable):
-                    await self._shelf.write({}, await self._shelf.keys())
+                with suppress(StorageUnavailable):
+                    await self._store.write({}, await self._store.keys())
 
     async def _indexes(self) -> list[Json]:
-        """The most recently saved first."""
-        (stored,) = await self._shelf.read([MANIFEST_KEY])
+        """Lists the stored outlines, the most recently saved first."""
+        (stored,) = await self._store.read([MANIFEST_KEY])
         try:
             return [_index(each["identity"], each["ranges"]) for each in json.loads(stored or b"[]")]
         except (ValueError, TypeError, KeyError):
             return []
 
     async def _assemble(self, index: Json) -> Outline | None:
-        leaves = await self._shelf.read([address for *_, address in index["ranges"]])
+        leaves = await self._store.read([address for *_, address in index["ranges"]])
         ranges, damaged = [], []
         for (after, through, digest, _, _, address), content in zip(index["ranges"], leaves, strict=True):
             ranges.append(Range(after, through, digest, content or b""))
@@ -77,7 +64,7 @@ class Restoration:
         if not damaged:
             return Outline(ranges)
         async with self._writing:
-            await self._shelf.write({}, damaged)
+            await self._store.write({}, damaged)
             await self._commit([other for other in await self._indexes() if other != index], {})
         return None
 
@@ -86,7 +73,7 @@ class Restoration:
             await asyncio.sleep(self._delay)
             async with self._writing:
                 while self._unsaved:
-                    with suppress(ShelfUnavailable):
+                    with suppress(StorageUnavailable):
                         await self._save(*self._unsaved.pop(next(iter(self._unsaved))))
 
     async def _save(self, session: SessionHead, outline: Outline) -> None:
@@ -106,13 +93,13 @@ class Restoration:
 
     async def _commit(self, indexes: list[Json], leaves: Mapping[str, bytes]) -> None:
         needed = {address for index in indexes for *_, address in index["ranges"]}
-        present = set(await self._shelf.keys()) - {MANIFEST_KEY}
+        present = set(await self._store.keys()) - {MANIFEST_KEY}
         put = {address: leaves[address] for address in (needed - present) & leaves.keys()}
-        await self._shelf.write(put | {MANIFEST_KEY: json.dumps(indexes).encode()}, sorted(present - needed))
+        await self._store.write(put | {MANIFEST_KEY: json.dumps(indexes).encode()}, sorted(present - needed))
 
 
 def _index(identity: list[str | None], ranges: Sequence[Sequence[object]]) -> Json:
-    """A range is [after, through, digest, entries, bytes, address]."""
+    """Describes a stored outline. A range is [after, through, digest, entries, bytes, address]."""
     sizes = [(int(str(entries)), int(str(size))) for _, _, _, entries, size, _ in ranges]
     totals = {"entries": sum(entries for entries, _ in sizes), "bytes": sum(size for _, size in sizes)}
     return {"identity": list(identity), "ranges": ranges} | totals

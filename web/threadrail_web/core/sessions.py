@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from threadrail_shared.replies import ScopeFields
+
 Json = dict[str, Any]
 
 
@@ -19,7 +21,8 @@ class RequestFailed(Exception):
 class SessionHead:
     id: str
     title: str
-    scope: Json
+    source: str
+    scope: ScopeFields
     undo: str = ""
     html: str = ""
 
@@ -31,4 +34,4 @@ class SessionHead:
     @property
     def identity(self) -> list[str | None]:
         """An outline kept under another identity says nothing about this session."""
-        return [self.id, self.scope.get("directory"), self.scope.get("projectID"), self.undo]
+        return [self.id, self.scope["directory"], self.scope["projectID"], self.undo]

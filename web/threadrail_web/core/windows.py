@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from threadrail_web.core.leaf import Position
+from threadrail_shared.leaf import Position, precedes
+from threadrail_shared.limits import MAX_RESIDENT
+from threadrail_shared.places import Place
+from threadrail_shared.replies import RenderedWindow
 from threadrail_web.core.sessions import Json, SessionHead
 
-MAX_RESIDENT = 400
 KEPT_WHILE_FOLLOWING = 300
 
 Direction = Literal["older", "newer"]
@@ -29,7 +31,7 @@ class Window:
     version: str
 
     @classmethod
-    def decode(cls, answer: Json) -> "Window":
+    def decode(cls, answer: RenderedWindow) -> "Window":
         rows = tuple(map(Row._make, answer["rows"]))
         return cls(SessionHead(**answer["session"]), rows, answer["hasOlder"], answer["hasNewer"], answer["version"])
 
@@ -37,18 +39,28 @@ class Window:
     def indexes(self) -> dict[str, int]:
         return {row.id: index for index, row in enumerate(self.rows)}
 
+    def row_at(self, place: Place) -> Row | None:
+        """Gives the row on which a jump to a place lands, unless there are no rows."""
+        if not self.rows:
+            return None
+        if place.message_id:
+            return self.rows[self.indexes[place.message_id]]
+        return self.rows[-1 if place.end == "latest" else 0]
+
     def cursor(self, direction: Direction) -> Json | None:
         if direction == "older":
             return {"kind": "before", "messageID": self.rows[0].id} if self.has_older else None
         return {"kind": "after", "messageID": self.rows[-1].id} if self.has_newer else None
 
     def joined(self, neighbour: "Window", direction: Direction) -> "Window":
-        """With a neighbour that overlaps it. What is over the bound goes from the far end."""
+        """Joins a neighbour that overlaps it. What is over the bound goes from the far end."""
         if direction == "older":
-            rows = neighbour.rows + tuple(row for row in self.rows if _precedes(neighbour.rows[-1], row))
+            rows = neighbour.rows + tuple(
+                row for row in self.rows if precedes(neighbour.rows[-1].position, row.position)
+            )
             has_newer = len(rows) > MAX_RESIDENT or self._goes_on_after(rows[-1], neighbour)
             return replace(self, rows=rows[:MAX_RESIDENT], has_older=neighbour.has_older, has_newer=has_newer)
-        rows = tuple(row for row in self.rows if _precedes(row, neighbour.rows[0])) + neighbour.rows
+        rows = tuple(row for row in self.rows if precedes(row.position, neighbour.rows[0].position)) + neighbour.rows
         has_older = len(rows) > MAX_RESIDENT or (neighbour if rows[0] is neighbour.rows[0] else self).has_older
         return replace(self, rows=rows[-MAX_RESIDENT:], has_older=has_older, has_newer=neighbour.has_newer)
 
@@ -67,7 +79,3 @@ class Window:
     def _goes_on_after(self, last: Row, neighbour: "Window") -> bool:
         # A neighbour that reaches the old end may know of arrivals; the next refresh brings them in.
         return self.has_newer and (last is not neighbour.rows[-1] or neighbour.has_newer)
-
-
-def _precedes(row: Row, other: Row) -> bool:
-    return row.position < other.position  # type: ignore[operator]  # one session's positions are of one type

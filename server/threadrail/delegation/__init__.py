@@ -1,0 +1,1 @@
+"""Child sessions: starting them, their rights, their tools, and delivering their reports."""

@@ -1,0 +1,105 @@
+"""What was asked for on the command line, and where Threadrail's own files are."""
+
+import hashlib
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from threadrail.domain.credentials import Credentials
+from threadrail.domain.driver import ToolServer
+
+READ_ONLY = "Threadrail was started with --read-only."
+APP_NAME = "threadrail"
+DEMO_FOLDER = "ledgerline"
+
+
+@dataclass(frozen=True)
+class Folders:
+    """One pair for each OpenCode database. Only their owner can enter them."""
+
+    data: Path
+    cache: Path
+
+    @classmethod
+    def of(cls, database: Path, data_dir: Path | None) -> "Folders":
+        if data_dir:
+            return cls(data_dir.absolute(), data_dir.absolute())
+        key = hashlib.sha256(os.fsencode(database.resolve())).hexdigest()[:16]
+        return cls(
+            platformdirs.user_data_path(APP_NAME, False) / key, platformdirs.user_cache_path(APP_NAME, False) / key
+        )
+
+    def create(self) -> None:
+        for folder in (self.data, self.cache):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+
+    @property
+    def state(self) -> Path:
+        return self.data / "state.db"
+
+    @property
+    def index(self) -> Path:
+        return self.cache / "index.db"
+
+    @property
+    def index_lock(self) -> Path:
+        return self.cache / "index.lock"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.data / "worktrees"
+
+    @property
+    def bin(self) -> Path:
+        return self.data / "bin"
+
+    @property
+    def contents(self) -> Path:
+        return self.data / "contents"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.cache / "snapshots"
+
+    @property
+    def lock(self) -> Path:
+        return self.data / "server.lock"
+
+    @property
+    def server_record(self) -> Path:
+        return self.data / "server.json"
+
+    def token(self) -> str:
+        """Gives the access token. It is made once and kept, so that a browser stays signed in."""
+        path = self.data / "token"
+        if not path.exists() or not path.read_text().strip():
+            write_private(path, secrets.token_urlsafe(32))
+        return path.read_text().strip()
+
+
+def write_private(path: Path, text: str) -> None:
+    """Writes a file whole or not at all, for its owner's eyes alone."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.touch(0o600)
+    draft.write_text(text, "utf-8")
+    draft.replace(path)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Settings:
+    database: Path
+    folders: Folders
+    credentials: Credentials
+    host: str = "127.0.0.1"
+    public_url: str | None = None
+    read_only: bool = False
+    opencode_url: str | None = None
+    demo_home: Path | None = None
+    discovered: bool = False  # the database is OpenCode's own, found by its rules
+
+    @property
+    def tool_server(self) -> ToolServer:
+        return ToolServer(f"{self.credentials.origin}/mcp", self.credentials.agent_token)

@@ -1,1 +1,0 @@
-"""All that knows OpenCode: where it keeps things, how to read them, and how to drive it."""

@@ -1,0 +1,120 @@
+"""The tabs of the panel beside a session, and the usage chart."""
+
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from starlette.responses import Response
+
+from threadrail.checkouts.recorder import Recorder
+from threadrail.delegation.removal import Removal
+from threadrail.domain.wire import Identifier, SessionAddress, Wire
+from threadrail.history.catalog import Catalog
+from threadrail.history.histories import Histories
+from threadrail.http.endpoints import Endpoints
+from threadrail.index.totals import Spending, Totals
+from threadrail.live.activity import Activity
+from threadrail.render.formats import from_home
+from threadrail.render.templating import fragment
+from threadrail.reports.store import ReportStore
+from threadrail.review import usage
+from threadrail.review.diffs import by_file
+from threadrail.review.edits import Edits
+from threadrail.review.turns import headline
+
+PROMPTS_EACH_WAY = 40
+MAX_LISTED = 1000
+
+
+class PromptsQuery(SessionAddress):
+    around: Identifier | None = None
+
+
+class ChartQuery(Wire):
+    days: Annotated[int, Meta(ge=1, le=366)] = 30
+    by: Literal["model", "project"] = "model"
+    measure: Literal["cost", "tokens"] = "cost"
+
+
+def inspector_endpoints(
+    histories: Histories,
+    catalog: Catalog,
+    totals: Totals,
+    edits: Edits,
+    recorder: Recorder,
+    activity: Activity,
+    removal: Removal,
+    reports: ReportStore,
+    is_ready: Callable[[], bool],
+) -> Endpoints:
+    endpoints = Endpoints()
+
+    def model_of(spending: Spending) -> str:
+        return spending.model or "Unknown model"
+
+    @endpoints.get("/ui/s/{sessionID}/inspector/prompts")
+    def prompts(query: PromptsQuery) -> Response:
+        with histories.open(query.session_id) as log:
+            found = log.find(query.around) if query.around else None
+            middle = found.position if found else log.last
+            before = log.prompts(through=middle, limit=PROMPTS_EACH_WAY + 1, newest=True)
+            after = log.prompts(middle, limit=PROMPTS_EACH_WAY + 1)
+            shown = [log.message(header) for header in before[-PROMPTS_EACH_WAY:] + after[:PROMPTS_EACH_WAY]]
+            has_later = len(after) > PROMPTS_EACH_WAY
+            edges = [*(each.header.position for each in shown), after[-1].position if has_later else log.last]
+        spent, changed = totals.of_turns(query.session_id, list(pairwise(edges))), edits.of_turns(log.session, edges)
+        turns = zip(shown, map(headline, shown), spent, changed, strict=True)
+        return fragment(
+            "inspector.html", "prompts", log.session, list(turns), len(before) > PROMPTS_EACH_WAY, has_later
+        )
+
+    @endpoints.get("/ui/s/{sessionID}/inspector/changes")
+    def changes(address: SessionAddress) -> Response:
+        session = histories.session(address.session_id)
+        steps, is_complete = edits.steps(session)
+        files, worktree = by_file(step.file for step in steps), removal.worktree_of(session.id)
+        problem = recorder.problem(session.directory)
+        return fragment(
+            "inspector.html", "changes", session, files, MAX_LISTED, worktree, is_ready(), is_complete, problem
+        )
+
+    @endpoints.get("/ui/s/{sessionID}/inspector/agents")
+    def agents(address: SessionAddress) -> Response:
+        session, listing = histories.session(address.session_id), catalog.listing()
+        root = (listing.ancestors(session.id) or [session])[-1]
+        family = [(root, 0), *listing.descendants(root.id)][:MAX_LISTED]
+        spent = usage.totals_by(totals.of_sessions([each.id for each, _ in family]), lambda each: each.session_id)
+        costs = {each.name: each.cost for each in spent}
+        rows = [
+            (each, depth, activity.condition(each), costs.get(each.id, 0), reports.headings(each.id))
+            for each, depth in family
+        ]
+        return fragment("inspector.html", "agents", session, rows, sum(costs.values()))
+
+    @endpoints.get("/ui/s/{sessionID}/inspector/usage")
+    def session_usage(address: SessionAddress) -> Response:
+        session = histories.session(address.session_id)
+        descendants = [each.id for each, _ in catalog.listing().descendants(session.id)]
+        spent = totals.of_sessions([session.id, *descendants])
+        own = [each for each in spent if each.session_id == session.id]
+        return fragment(
+            "inspector.html", "usage", own, spent, len(descendants), usage.totals_by(spent, model_of), is_ready()
+        )
+
+    @endpoints.get("/ui/usage")
+    def usage_chart(query: ChartQuery) -> Response:
+        first, sessions = date.today() - timedelta(query.days - 1), catalog.listing().by_id
+
+        def project_of(spending: Spending) -> str:
+            return from_home(sessions[spending.session_id].project_root)
+
+        since, until = (
+            datetime.combine(day, time()).timestamp() * 1000 for day in (first, date.today() + timedelta(1))
+        )
+        spent = [each for each in totals.over_time(int(since)) if each.session_id in sessions and each.time < until]
+        chart = usage.chart(spent, model_of if query.by == "model" else project_of, first, query.days, query.measure)
+        return fragment("usage.html", "chart", chart, query, is_ready())
+
+    return endpoints

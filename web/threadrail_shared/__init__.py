@@ -1,0 +1,1 @@
+"""Formats that the server and the page both use. Standard library only."""

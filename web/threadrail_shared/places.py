@@ -1,0 +1,35 @@
+"""A place in a session, and its address."""
+
+import re
+from typing import Literal, NamedTuple
+from urllib.parse import quote, unquote
+
+_PATH = re.compile(r"/s/([^/]+)(?:/m/([^/]+))?/?")
+
+
+class Place(NamedTuple):
+    """A message and how far its top lies below the top of the view. Without a message, an end of the session."""
+
+    session_id: str
+    message_id: str | None = None
+    offset: float = 0
+    end: Literal["latest", "oldest"] = "latest"
+    saved: bool = False  # remembered for the reader rather than asked for, so it may vanish without a word
+
+    @classmethod
+    def parse(cls, path: str) -> "Place | None":
+        found = _PATH.fullmatch(path)
+        if found is None:
+            return None
+        return cls(unquote(found[1]), found[2] and unquote(found[2]))
+
+    @property
+    def path(self) -> str:
+        if self.message_id:
+            return f"/s/{segment(self.session_id)}/m/{segment(self.message_id)}"
+        return f"/s/{segment(self.session_id)}"
+
+
+def segment(identifier: str) -> str:
+    """Quotes an ID as one segment of a URL."""
+    return quote(identifier, safe="")

@@ -1,0 +1,1 @@
+"""Access to the DOM, the network and storage."""

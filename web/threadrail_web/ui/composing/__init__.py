@@ -1,0 +1,1 @@
+"""The composer, and what waits above it."""

@@ -1,0 +1,1 @@
+"""The rail, its minimap and its previews."""

@@ -1,0 +1,1 @@
+"""The transcript, and moving through it."""

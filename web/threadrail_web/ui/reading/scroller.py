@@ -1,0 +1,143 @@
+"""The one owner of the transcript's `scrollTop`."""
+
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import js
+
+from threadrail_web.core.anchor import SLACK_PX, Drift, Viewport, follows_after_scroll
+from threadrail_web.ui.browser import dom
+
+QUIET_SECONDS = 0.15
+ANCHOR_DEPTH = 3  # a message, its part, a block of that part
+
+
+class Scroller:
+    def __init__(self, element: dom.Element, content: dom.Element, gestured: Callable[[float], None]) -> None:
+        """`gestured` hears of the reader's scrolling, with its direction; zero for a press or a release."""
+        self.element = element
+        self.following = False
+        self.at_latest = False
+        self.pressed = False
+        self._content = content
+        self._gestured = gestured
+        self._drift = Drift()
+        self._anchors: list[tuple[dom.Element, float]] = []  # the best first; a later one serves if it is removed
+        self._scrolled_at = self._height = 0.0
+        self.sizes = dom.resize_observer(self._settle)
+        self.forget_messages()
+        dom.listen(element, "scroll", lambda _: self._settle(), passive=True)
+        dom.listen(element, "wheel", self._on_wheel, passive=True)
+        dom.listen(element, "pointerdown", self._on_press)
+        dom.listen(js.window, "pointerup pointercancel blur", self._on_release)
+
+    @property
+    def view(self) -> Viewport:
+        return Viewport(self.element.scrollTop, self.element.clientHeight, self.element.scrollHeight)
+
+    @property
+    def quiet(self) -> bool:
+        """Writing the position ends a fling, so changes above the view wait for this where they can."""
+        return time.monotonic() - self._scrolled_at > QUIET_SECONDS
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Keeps the text in view where it is, whatever changes inside."""
+        self._settle()
+        yield
+        self._settle()
+
+    def forget_messages(self) -> None:
+        self.sizes.disconnect()
+        self.sizes.observe(self.element)
+        self.sizes.observe(self._content)
+
+    def first_visible(self) -> dom.Element | None:
+        return _first_reaching(self._content, self.element.getBoundingClientRect().top)
+
+    def offset_of(self, element: dom.Element) -> float:
+        return element.getBoundingClientRect().top - self.element.getBoundingClientRect().top
+
+    def put(self, element: dom.Element, offset: float) -> None:
+        self.move_to(self.element.scrollTop + self.offset_of(element) - offset)
+
+    def move_to(self, top: float) -> None:
+        self.following = False
+        self._write(top)
+
+    def follow(self) -> None:
+        self.following = True
+        self._write(self.view.limit)
+
+    def follow_if_at_end(self) -> None:
+        if self.at_latest and not self.pressed and self.view.below <= SLACK_PX:
+            self.follow()
+
+    def _settle(self) -> None:
+        view = self.view
+        # The browser also scrolls up when the view is taller for a moment, as between two forms below it.
+        was_resized, self._height = view.height != self._height, view.height
+        scrolled_by = 0.0 if self.following and was_resized else self._drift.scrolled_by(view)
+        if scrolled_by:
+            self._scrolled_at = time.monotonic()
+            self.following = self.at_latest and not self.pressed and follows_after_scroll(view, scrolled_by)
+        self._write(view.limit if self.following else self._drift.wanted(view, self._anchor_moved_by()))
+        if scrolled_by:
+            self._gestured(scrolled_by)
+
+    def _anchor_moved_by(self) -> float:
+        for element, top in self._anchors:
+            box = element.getBoundingClientRect()
+            if box.height:
+                return box.top - self._content.getBoundingClientRect().top - top
+        return 0.0
+
+    def _write(self, top: float) -> None:
+        if abs(top - self.element.scrollTop) * js.devicePixelRatio > 0.5:
+            self.element.scrollTop = top
+        self._drift.wrote(top, self.element.scrollTop)
+        self._choose_anchors()
+
+    def _choose_anchors(self) -> None:
+        edge = self.element.getBoundingClientRect().top
+        elements: list[dom.Element] = []  # the innermost first
+        while len(elements) < ANCHOR_DEPTH:
+            inner = _first_reaching(elements[0] if elements else self._content, edge)
+            if inner is None:
+                break
+            elements.insert(0, inner)
+        if elements:
+            message = elements[-1]
+            elements += [each for each in (message.nextElementSibling, message.previousElementSibling) if each]
+        origin = self._content.getBoundingClientRect().top
+        self._anchors = [(element, element.getBoundingClientRect().top - origin) for element in elements]
+
+    def _on_wheel(self, event: dom.Event) -> None:
+        # At an edge the wheel causes no scroll event, yet it asks for what lies beyond.
+        if event.deltaY and not event.ctrlKey:
+            if event.deltaY < 0 and self.element.scrollTop > 0:
+                self.following = False
+            self._gestured(event.deltaY)
+
+    def _on_press(self, event: dom.Event) -> None:
+        if event.target == self.element and event.pointerType == "mouse":  # the content covers all but the scrollbar
+            self.pressed, self.following = True, False
+            self._gestured(0)
+
+    def _on_release(self, _: dom.Event) -> None:
+        if self.pressed:
+            self.pressed = False
+            self.follow_if_at_end()
+            self._gestured(0)
+
+
+def _first_reaching(parent: dom.Element, edge: float) -> dom.Element | None:
+    """Finds the first child whose bottom lies below an edge."""
+    children = parent.children
+
+    def bottom_of(index: int) -> float:
+        return dom.required(children.item(index)).getBoundingClientRect().bottom
+
+    return children.item(bisect_left(range(children.length), edge + SLACK_PX, key=bottom_of)) or None

@@ -1,0 +1,1 @@
+"""Searching all sessions, and finding in one."""

@@ -1,0 +1,1 @@
+"""What surrounds a session: the list, dialogs, notices and keys."""
