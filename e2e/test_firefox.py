@@ -13,6 +13,8 @@ from tests.support.server import TOKEN, Server
 from tests.support.waiting import eventually
 
 PREFERENCES = {"network.dns.disabled": True, "network.captive-portal-service.enabled": False}  # it stays on loopback
+PAGE_STATE = """[document.visibilityState, document.documentElement.dataset.boot,
+    document.querySelector('[data-testid=rail]')?.outerHTML.slice(0, 600), document.body.innerText.slice(-600)].join()"""
 ENTER = "\ue007"
 
 
@@ -30,13 +32,15 @@ class Firefox:
         return answer["result"]
 
     def until(self, expression):
-        def value():
-            answer = self.send(
-                "script.evaluate", expression=expression, target={"context": self.tab}, awaitPromise=False
-            )
-            return answer.get("result", {}).get("value")
+        try:
+            return eventually(lambda: self._evaluate(expression), 60)
+        except AssertionError as failure:
+            failure.add_note(self._evaluate(PAGE_STATE))
+            raise
 
-        return eventually(value, 60)
+    def _evaluate(self, expression):
+        answer = self.send("script.evaluate", expression=expression, target={"context": self.tab}, awaitPromise=False)
+        return answer.get("result", {}).get("value")
 
     def click(self, selector):
         box = json.loads(self.until(f"JSON.stringify(document.querySelector('{selector}').getBoundingClientRect())"))

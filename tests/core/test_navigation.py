@@ -99,6 +99,13 @@ async def test_scrolling_or_leaving_rejects_a_late_answer(parts, way_out):
     assert view.landed == []
 
 
+@pytest.mark.parametrize("direction", ["older", "newer"])
+def test_a_page_of_a_session_that_has_moved_brings_its_new_address(direction):
+    moved = head(directory="/elsewhere")
+    neighbour = Window.decode(answer(400, 600) | {"session": vars(moved)})
+    assert Window.decode(answer(450, 550)).joined(neighbour, direction).session == moved
+
+
 async def test_a_failed_jump_keeps_the_page_and_retries_its_destination(parts):
     navigator, network, view = parts
     navigator.go(Place("ses_a", "m100"))

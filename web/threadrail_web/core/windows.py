@@ -54,15 +54,16 @@ class Window:
 
     def joined(self, neighbour: "Window", direction: Direction) -> "Window":
         """Joins a neighbour that overlaps it. What is over the bound goes from the far end."""
+        current = replace(self, session=neighbour.session)  # the session may have moved since this window was read
         if direction == "older":
             rows = neighbour.rows + tuple(
                 row for row in self.rows if precedes(neighbour.rows[-1].position, row.position)
             )
             has_newer = len(rows) > MAX_RESIDENT or self._goes_on_after(rows[-1], neighbour)
-            return replace(self, rows=rows[:MAX_RESIDENT], has_older=neighbour.has_older, has_newer=has_newer)
+            return replace(current, rows=rows[:MAX_RESIDENT], has_older=neighbour.has_older, has_newer=has_newer)
         rows = tuple(row for row in self.rows if precedes(row.position, neighbour.rows[0].position)) + neighbour.rows
         has_older = len(rows) > MAX_RESIDENT or (neighbour if rows[0] is neighbour.rows[0] else self).has_older
-        return replace(self, rows=rows[-MAX_RESIDENT:], has_older=has_older, has_newer=neighbour.has_newer)
+        return replace(current, rows=rows[-MAX_RESIDENT:], has_older=has_older, has_newer=neighbour.has_newer)
 
     def span(self, *, following: bool) -> Json:
         """Asks for the same messages again. Only a window at the session's end takes in new ones."""

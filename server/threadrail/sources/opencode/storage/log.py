@@ -1,6 +1,7 @@
 """What the message tables of both generations have in common."""
 
 import hashlib
+import zlib
 from abc import abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar
@@ -60,7 +61,10 @@ class SqlLog(MessageLog):
         count = self._connection.value(sql, self._parameters())
         if count is None:
             return None
-        return f"{self.session.created}.{count}.{self.last}.{self.session.undo}"
+        session = self.session
+        # OpenCode moves a session to another project without an event.
+        scope = zlib.crc32(repr((session.directory, session.project_id, session.workspace_id)).encode())
+        return f"{session.created}.{count}.{self.last}.{scope:x}.{session.undo}"
 
     def headers(
         self, after: Position | None = None, through: Position | None = None, *, limit: int, newest: bool = False
