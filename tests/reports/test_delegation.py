@@ -185,8 +185,13 @@ def test_repeats_limits_and_stopping_a_family(bench):
     assert "8 live children" in refusal(bench.server, parent, "spawn_session", prompt="One more")
     eventually(lambda: all(len(bench.messages(child)) > 1 for child in children))
     assert len(bench.post(f"/api/sessions/{parent}/stop", {"descendants": True})["stopped"]) == 11
-    eventually(lambda: all(reports(bench, child) for child in children), 60)
-    eventually(lambda: not awaits_delivery(bench, parent))
+    assert bench.wait(parent)["state"] == "stopped"
+
+    def all_delivered():
+        assert bench.get(f"/api/sessions/{parent}/wait", timeout=0)["state"] == "stopped"
+        return all(reports(bench, child) for child in children) and not awaits_delivery(bench, parent)
+
+    eventually(all_delivered, 60)
     assert bench.wait(parent)["state"] == "stopped"
     assert not [request for request in bench.model.turns("[Report from") if "Head of the family" in json.dumps(request)]
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -230,7 +231,9 @@ class Conversations:
         session = await asyncio.to_thread(self._histories.session, operation.session_id)
         for prepare in self.before_prompt:
             await prepare(driver, session, order.prompt)
-        async with self._recorder.recording(session):
+        # A session counts as running while it is recorded, and a prompt that does not wake it starts no run.
+        recording = self._recorder.recording(session) if order.prompt.wakes else nullcontext()
+        async with recording:
             return await self._deliver(driver, session, order, await self._record(operation, "sent"))
 
     async def _deliver(self, driver: Driver, session: Session, order: Order, operation: Operation) -> Operation:
