@@ -100,6 +100,7 @@ def test_a_draft_survives_and_its_intent_is_sent_once(chat, bench):
     page.unroute("**/prompts")
     chat.reload().expect_idle("Noted.")
     expect(chat.composer).to_have_value("Only once")
+    expect(page.locator("#model")).to_be_visible()  # without the model it would be another request, and be looked up
     held = chat.hold("**/prompts")
     chat.composer.press("Enter")
     chat.until(lambda: held)

@@ -95,6 +95,7 @@ def test_open_jump_and_stream(tmp_path):
         browser.send("browsingContext.navigate", context=browser.tab, url=address, wait="complete")
         assert browser.until("document.querySelector('[data-testid=rail]').dataset.total") == "1500"
         assert browser.until("document.documentElement.dataset.boot") == "snapshot"
+        browser.until("!document.getElementById('model').hidden")  # until then, the composer resizes the minimap
         browser.click("#minimap")
         browser.until("/_00007[45]\\d$/.test(location.pathname) && !!document.querySelector('.message.landed')")
         offset = "document.querySelector('.landed').getBoundingClientRect().top - document.querySelector('.transcript').getBoundingClientRect().top"
