@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from threadrail.checkouts.changes import Change
 from threadrail.checkouts.git import checkout_of
 from threadrail.domain.errors import Refusal
 from threadrail.domain.model import Message, Session, Tool
@@ -81,6 +82,18 @@ def likeliest(file: Path, calls: list[Call], since: int) -> dict[str, Call]:
         if claims:
             return {call.session_id: call for call in claims}
     return {}
+
+
+def claimed_change(call: Call, claims: dict[str, Call], checkout: Path, fields: dict[str, Any]) -> Change:
+    """Records a difference as a call's, with another session that has as good a claim."""
+    return Change(
+        session_id=call.session_id,
+        message_id=call.message_id,
+        created=call.created,
+        checkout=str(checkout),
+        shared_with=next((key for key in claims if key != call.session_id), None),
+        **fields,
+    )
 
 
 class OtherSessions:

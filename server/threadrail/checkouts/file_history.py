@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from threadrail.checkouts import git
-from threadrail.checkouts.authors import OtherSessions, calls_in, likeliest
+from threadrail.checkouts.authors import OtherSessions, calls_in, claimed_change, likeliest
 from threadrail.checkouts.changes import Change, ChangeStore, change_of_call, fields_of_difference
 from threadrail.checkouts.contents import Contents
 from threadrail.checkouts.files import File, git_mode
@@ -112,14 +112,7 @@ class FileHistory:
             claims = likeliest(checkout / difference.path, calls, message.created)
             if session.id in claims and SUBMODULE_MODE not in (difference.old_mode, difference.new_mode):
                 held |= {difference.path, difference.old_path}
-                yield Change(
-                    session_id=session.id,
-                    message_id=message.id,
-                    created=message.created,
-                    checkout=str(checkout),
-                    shared_with=next((key for key in claims if key != session.id), None),
-                    **fields_of_difference(difference),
-                )
+                yield claimed_change(claims[session.id], claims, checkout, fields_of_difference(difference))
         yield from (change for change in told if change.path not in held)
 
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from threadrail.checkouts.authors import LOOK_BACK_MESSAGES, Call, OtherSessions, calls_in, likeliest
+from threadrail.checkouts.authors import LOOK_BACK_MESSAGES, Call, OtherSessions, calls_in, claimed_change, likeliest
 from threadrail.checkouts.changes import Change, ChangeStore, change_of_call, fields_of_difference
 from threadrail.checkouts.contents import KEPT_SECONDS, Contents
 from threadrail.checkouts.files import as_private, is_private
@@ -280,14 +280,7 @@ class Recorder:
         for fields in found:
             claims = likeliest(path / fields["path"], calls, since)
             for call in (each for each in claims.values() if each.session_id in recorded):
-                yield Change(
-                    session_id=call.session_id,
-                    message_id=call.message_id,
-                    created=call.created,
-                    checkout=str(path),
-                    shared_with=next((key for key in claims if key != call.session_id), None),
-                    **fields,
-                )
+                yield claimed_change(call, claims, path, fields)
 
     def _calls_of(self, run: _Run) -> list[Call]:
         with suppress(Refusal), self._histories.open(run.session.id) as log:
