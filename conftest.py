@@ -41,10 +41,16 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="Also run the tests that are marked as slow.")
 
 
+def _is_slow(item):
+    if item.get_closest_marker("slow_on_1x"):
+        return "1.x" in item.callspec.id
+    return item.get_closest_marker("slow") is not None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """Leaves out the slow tests, and keeps those that share an OpenCode on one worker."""
-    slow = [] if config.getoption("--all") else [item for item in items if item.get_closest_marker("slow")]
+    slow = [] if config.getoption("--all") else [item for item in items if _is_slow(item)]
     config.hook.pytest_deselected(items=slow)
     items[:] = [item for item in items if item not in slow]
     for item in items:

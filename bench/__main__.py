@@ -76,4 +76,5 @@ def _corpus(shape):
     return path
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -76,6 +76,14 @@ class Reader:
         self.page.goto(f"{self.server.url}{path}?token={TOKEN}")
         return self.ready()
 
+    def follow(self, path):
+        """Clicks a link within the page, which spares a start of Python."""
+        self.page.evaluate(
+            "href => { const a = Object.assign(document.createElement('a'), {href}); document.body.append(a); a.click(); a.remove() }",
+            path,
+        )
+        return self.settled()
+
     def ready(self):
         self.page.wait_for_selector("html[data-ready]", state="attached", timeout=60_000)
         return self

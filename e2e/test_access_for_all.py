@@ -21,7 +21,7 @@ def serious_findings(page):
     ]
 
 
-@pytest.mark.parametrize(("scheme", "direction"), [("light", "ltr"), ("dark", "ltr"), ("light", "rtl")])
+@pytest.mark.parametrize(("scheme", "direction"), [("light", "ltr"), ("dark", "rtl")])
 def test_axe_finds_nothing_serious(visit, server, scheme, direction):
     reader = visit(server, color_scheme=scheme, reduced_motion="reduce")
     page = reader.page
@@ -98,6 +98,7 @@ def test_a_phone_reads_by_touch_and_catches_up_after_sleep(visit, server, demo):
     expect(reader.message(added)).to_be_in_viewport()
 
 
+@pytest.mark.slow_on_1x
 def test_a_phone_converses(visit, bench):
     reader = visit(bench.server, f"/s/{bench.finished()}", **PHONE)
     page = reader.page

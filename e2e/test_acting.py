@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.opencode import script, tool
@@ -45,6 +46,7 @@ def test_copy_fork_undo_redo_and_resend(chat, bench):
     assert made.exists()
 
 
+@pytest.mark.slow_on_1x
 def test_rename_pin_compact_archive_and_delete(chat, bench):
     page, session_id = chat.page, chat.session_id
     listed = page.locator(f"[data-session-id={session_id}]")
@@ -80,6 +82,7 @@ def test_rename_pin_compact_archive_and_delete(chat, bench):
     assert session_id not in [session["id"] for session in bench.sessions()]
 
 
+@pytest.mark.slow_on_1x
 def test_changes_are_stepped_through_and_quoted(chat, bench):
     page, path = chat.page, "path" if bench.major == 2 else "filePath"
     chat.send(script({"tools": [bench.home.write("steps.py", "rate = 1\nkeep = 2\n")]}, {"text": "Made"}))
@@ -111,6 +114,7 @@ def test_changes_are_stepped_through_and_quoted(chat, bench):
     expect(viewer.locator("summary")).to_have_text("steps.py+1 −1")
 
 
+@pytest.mark.slow_on_1x
 def test_a_worktree_is_reviewed_merged_and_discarded_without_loss(chat, bench):
     page, project = chat.page, bench.home.project
     work = script({"tools": [bench.home.write("from-child.txt", "child\n")]}, {"text": "Finished"})

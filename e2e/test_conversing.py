@@ -3,6 +3,7 @@
 import base64
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.opencode import QUESTION, SLOW, OpenCode, script, tool
@@ -70,6 +71,7 @@ def test_a_stream_is_followed_but_leaves_a_reader_alone(chat, visit, bench):
     assert page.evaluate("getSelection().toString()") == selected
 
 
+@pytest.mark.slow_on_1x
 def test_reasoning_and_a_commands_output_stream(chat, bench):
     gate = bench.home.project / "gate"
     command = f"echo early output; until [ -e {gate} ]; do sleep 0.1; done"
@@ -85,6 +87,7 @@ def test_reasoning_and_a_commands_output_stream(chat, bench):
     expect(chat.page.locator("#panel")).to_be_empty()
 
 
+@pytest.mark.slow_on_1x
 def test_a_draft_survives_and_its_intent_is_sent_once(chat, bench):
     page, session_id = chat.page, chat.session_id
     expect(page.locator("#model")).to_be_visible()
@@ -93,6 +96,7 @@ def test_a_draft_survives_and_its_intent_is_sent_once(chat, bench):
     expect(chat.composer).to_have_value("")
     page.go_back()
     expect(chat.composer).to_have_value("Only once")
+    expect(page.locator("#model")).to_be_visible()  # both tries must name the model, or they are different requests
 
     page.route("**/prompts", lambda route: (route.fetch(), route.abort()))
     chat.composer.press("Enter")
@@ -100,7 +104,7 @@ def test_a_draft_survives_and_its_intent_is_sent_once(chat, bench):
     page.unroute("**/prompts")
     chat.reload().expect_idle("Noted.")
     expect(chat.composer).to_have_value("Only once")
-    expect(page.locator("#model")).to_be_visible()  # without the model it would be another request, and be looked up
+    expect(page.locator("#model")).to_be_visible()
     held = chat.hold("**/prompts")
     chat.composer.press("Enter")
     chat.until(lambda: held)
@@ -112,6 +116,7 @@ def test_a_draft_survives_and_its_intent_is_sent_once(chat, bench):
     assert len(bench.messages(session_id, "Only once")) == 1
 
 
+@pytest.mark.slow_on_1x
 def test_enter_does_not_send_with_shift_or_while_composing(chat):
     page = chat.page
     chat.composer.press_sequentially("one")
@@ -127,6 +132,7 @@ def test_enter_does_not_send_with_shift_or_while_composing(chat):
     assert len(chat.asked(f"/api/sessions/{chat.session_id}/prompts")) == 1
 
 
+@pytest.mark.slow_on_1x
 def test_pasted_and_dropped_files_survive_a_reload(chat, bench, tmp_path):
     page = chat.page
     page.evaluate(
@@ -178,6 +184,7 @@ def test_completion_commands_recall_and_choices(chat, bench):
     expect(page.get_by_label("Model")).to_have_value("demo/scripted-mini")
 
 
+@pytest.mark.slow_on_1x
 def test_delegation_shows_as_a_tree_and_a_card(chat, bench):
     page = chat.page
     report = tool("post_report", title="Findings", status="success", summary="Filler. " * 300 + "\n\n**The end**")

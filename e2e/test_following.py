@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import pytest
 from playwright.sync_api import expect
 
 from e2e.reader import LONG, nth
@@ -54,6 +55,7 @@ def test_the_end_is_still_followed_when_one_form_takes_the_place_of_another(read
     expect(reader.message(nth(1499))).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_ten_tabs_stay_live(visit, server, demo):
     tabs = [visit(server, "/s/ses_demo_1")]
     tabs += [visit(server, "/s/ses_demo_1", context=tabs[0].page.context) for _ in range(9)]

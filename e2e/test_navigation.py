@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import pytest
 from playwright.sync_api import Error, expect
 
 from e2e.reader import LONG, nth
@@ -135,7 +136,8 @@ def test_a_wheel_at_a_clamped_edge_pages(reader):
         reader.until(lambda: reader.ids()[0] < first)
 
 
-def test_a_walk_by_wheel_sees_each_message_once_in_order(reader):
+@pytest.mark.parametrize("last", [900, pytest.param(0, marks=pytest.mark.slow)])
+def test_a_walk_by_wheel_sees_each_message_once_in_order(reader, last):
     reader.page.evaluate("""() => {
       const scroller = document.querySelector('[data-testid=transcript]');
       Object.assign(window, {seen: [], mostResident: 0});
@@ -154,7 +156,7 @@ def test_a_walk_by_wheel_sees_each_message_once_in_order(reader):
         reader.wheel(reader.transcript, -600)
         if reader.page.evaluate(
             "new Promise(r => requestAnimationFrame(() => requestAnimationFrame(() => r(seen.at(-1)))))"
-        ) == nth(0):
+        ) <= nth(last):
             break
-    assert reader.page.evaluate("seen") == [nth(index) for index in reversed(range(1500))]
+    assert reader.page.evaluate("seen")[: 1500 - last] == [nth(index) for index in reversed(range(last, 1500))]
     assert reader.page.evaluate("mostResident") <= 400

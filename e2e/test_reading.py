@@ -80,7 +80,7 @@ def test_every_kind_of_card_opens(reader, server):
         owner = next(
             m for m in messages if any(p.get("name") == name and content in str(p) for p in m.get("content", ()))
         )
-        reader.open(f"/s/{LONG}/m/{owner['id']}")
+        reader.follow(f"/s/{LONG}/m/{owner['id']}")
         card = reader.message(owner["id"]).locator("details:not(.reasoning)").first
         expect(card.locator(".body")).to_have_count(0)
         card.locator("summary").click()

@@ -1,25 +1,20 @@
 """What is sent, and to whom, is what the screen showed when the user acted."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.opencode import QUESTION, script
 from tests.support.repositories import repository
 
 
-def hold(page, pattern):
-    """Keeps the requests that match from the server, until the test lets them go."""
-    held = []
-    page.route(pattern, lambda route: held.append(route))
-    return held
-
-
 def last_prompt(bench):
     return str([each for each in bench.model.requests[-1]["messages"] if each["role"] == "user"])
 
 
+@pytest.mark.slow_on_1x
 def test_a_dialog_does_not_outlive_its_session(chat, bench):
     page, first, second = chat.page, chat.session_id, bench.finished(title="A rare title")
-    lists = hold(page, "**/ui/sessions")
+    lists = chat.hold("**/ui/sessions")
     page.get_by_label("Filter sessions by title").fill("rare title")
     page.keyboard.press("Enter")
     chat.until(lambda: lists)
@@ -39,6 +34,7 @@ def test_a_dialog_does_not_outlive_its_session(chat, bench):
     assert {first, second} <= {session["id"] for session in bench.sessions()}
 
 
+@pytest.mark.slow_on_1x
 def test_a_second_try_goes_with_the_folder_and_choices_that_then_show(visit, bench, tmp_path):
     other = repository(tmp_path / "other", {"README.md": "The other readme\n"})
     broken = lambda reader: reader.page.route("**/api/models", lambda route: route.fulfill(status=500))  # noqa: E731
@@ -75,13 +71,14 @@ def test_a_second_try_goes_with_the_folder_and_choices_that_then_show(visit, ben
     assert bench.model.requests[-1]["model"] == "scripted-mini"
 
 
+@pytest.mark.slow_on_1x
 def test_typing_on_after_enter_repeats_nothing(visit, bench):
     reader = visit(bench.server)
     page = reader.page
     page.locator("#folder").fill(str(bench.home.project))
     reader.composer.click()
     expect(page.locator("#model")).to_be_visible()
-    starts = hold(page, "**/api/conversations")
+    starts = reader.hold("**/api/conversations")
     page.keyboard.type("First message\nand second\nand a third")
     reader.until(lambda: starts)[0].continue_()
     expect(page.locator(".message.user .prose")).to_have_text(["First message", "and second"])
@@ -89,6 +86,7 @@ def test_typing_on_after_enter_repeats_nothing(visit, bench):
     assert len(starts) == 1
 
 
+@pytest.mark.slow_on_1x
 def test_files_are_waited_for_and_none_is_dropped_silently(chat, bench, tmp_path):
     page = chat.page
     (tmp_path / "latin.csv").write_bytes("café".encode("latin-1"))
@@ -110,6 +108,7 @@ def test_files_are_waited_for_and_none_is_dropped_silently(chat, bench, tmp_path
     expect(page.locator("#attachments .chip")).to_have_count(0)
 
 
+@pytest.mark.slow_on_1x
 def test_a_form_sends_the_latest_answer_and_each_click_counts_once(chat, bench):
     page, form = chat.page, chat.page.locator("#inline-requests .request")
     removals = [bench.home.shell(f"rm -f {name}") for name in "ab"]
@@ -130,6 +129,7 @@ def test_a_form_sends_the_latest_answer_and_each_click_counts_once(chat, bench):
     expect(page.locator("#notice")).to_be_hidden()
 
 
+@pytest.mark.slow_on_1x
 def test_retry_commands_and_making_an_undo_final(chat, bench):
     page = chat.page
     chat.send(script({"http_error": 400}))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.__main__ import main as benchmarks
 from tests.support.mcp_client import call, with_client
 from tests.support.opencode import program
 from tests.support.server import Server, private_environment
@@ -51,7 +52,7 @@ def test_the_commands_run(demo, tmp_path, page):
             name, *arguments = line.split()
             Server(tmp_path, *arguments, command=[(ROOT if "/" in name else PROGRAMS) / name]).stop()
         elif line.startswith("scripts/bench"):  # a whole run takes half an hour
-            subprocess.run([sys.executable, "-m", "bench", *line.split()[1:], "--help"], cwd=ROOT, check=True)
+            benchmarks.make_context("bench", line.split()[1:])
         elif line != "scripts/test":  # which is running this
             lines.append(line)
     data = tmp_path if "threadrail index --rebuild" in lines else demo.data

@@ -391,6 +391,7 @@ class Workshop:
         assert on_disk(Path(self.child["directory"])) == before
 
 
+@pytest.mark.slow_on_1x
 def test_in_any_order_nothing_is_lost_and_each_answer_is_what_happened(bench, tmp_path):
     chance = random.Random(SEED + bench.major)
     shop = Workshop(bench, tmp_path / "c", chance)

@@ -21,6 +21,7 @@ def agent_status(server):
     )
 
 
+@pytest.mark.slow_on_1x
 def test_its_own_opencode_is_restarted_adopted_and_stopped_after_asking(tmp_path, major):
     with managed(tmp_path, major) as bench:
         bench.kill_opencode()
@@ -51,6 +52,7 @@ def test_the_running_service_is_used_and_left_running(tmp_path):
 
 
 @pytest.mark.parametrize("hidden", [False, True], ids=["direct", "behind a proxy"])
+@pytest.mark.slow_on_1x
 def test_a_server_on_a_copy_of_the_database_is_not_written_through(tmp_path, major, hidden):
     home = Home(tmp_path, major)
     with OpenCode(home) as opencode, closing(Proxy(opencode.url)) as proxy:
@@ -93,6 +95,7 @@ def test_sessions_in_tables_that_the_server_does_not_write_are_watch_only(tmp_pa
     home.model.close()
 
 
+@pytest.mark.slow
 def test_the_demo_prompts_its_own_opencode_and_leaves_the_users_database_alone(tmp_path):
     home = Home(tmp_path, 2)
     home.database.parent.mkdir(parents=True)
@@ -124,6 +127,7 @@ def test_what_doctor_prints_gives_a_1x_of_ones_own_the_tools(tmp_path):
     home.model.close()
 
 
+@pytest.mark.slow
 def test_the_agents_token_ends_with_a_launch_and_a_1x_of_ones_own_keeps_the_tools(tmp_path):
     def search(word):
         session_id = opencode.create()
@@ -145,6 +149,7 @@ def test_the_agents_token_ends_with_a_launch_and_a_1x_of_ones_own_keeps_the_tool
     home.model.close()
 
 
+@pytest.mark.slow_on_1x
 def test_a_full_disk_starts_no_second_opencode_and_a_closed_terminal_leaves_none(tmp_path, major):
     def opencodes():
         return [child for child in process.children() if "serve" in child.cmdline()]

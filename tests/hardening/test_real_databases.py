@@ -89,6 +89,7 @@ def test_a_migration_by_real_opencode_is_followed(tmp_path):
     home.model.close()
 
 
+@pytest.mark.slow_on_1x
 def test_ten_writers_see_no_lock_and_their_log_stays_small(bench):
     log, largest = Path(f"{bench.home.database}-wal"), 0
     step = {"text": "Long words. " * 300, "tools": [bench.home.shell("seq 3000")]}

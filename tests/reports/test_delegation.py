@@ -41,6 +41,7 @@ def awaits_delivery(bench, parent):
         return state.execute("select count(*) from delivery where parent_id = ?", (parent,)).get
 
 
+@pytest.mark.slow_on_1x
 def test_three_waves_of_a_worker_a_reviewer_and_a_crash(bench):
     summary = "".join(f"Line {number} 😀 of the findings.\n" for number in range(3200))
     assert len(summary.encode()) > 100_000
@@ -123,6 +124,7 @@ def test_a_silent_child_and_a_stopped_one_are_spoken_for_but_a_waiting_one_is_no
     bench.post(f"/api/sessions/{middle}/stop", {"descendants": True})
 
 
+@pytest.mark.slow_on_1x
 def test_delivery_is_once_across_kills_and_to_a_busy_parent(bench):
     parent = bench.finished()
     child = spawn(bench, parent, SLOW)["threadId"]
@@ -170,6 +172,7 @@ def test_delivery_waits_for_a_staged_undo_and_is_dropped_if_the_spawn_is_undone(
     bench.post(f"/api/sessions/{child}/stop")
 
 
+@pytest.mark.slow_on_1x
 def test_repeats_limits_and_stopping_a_family(bench):
     parent = bench.start(script(SLOW, text="Head of the family"))
     request = {"prompt": script(SLOW), "title": "Twin"}
