@@ -25,7 +25,7 @@ class Drift:
 
     def __init__(self) -> None:
         self._top = 0.0
-        self._owed = 0.0  # what rounding took from the last correction; without it, errors would add up
+        self.owed = 0.0  # what rounding took from the last correction; without it, errors would add up
 
     def scrolled_by(self, view: Viewport) -> float:
         """How far the reader has scrolled since `wrote`. A clamp, after the content shrank, is not the reader."""
@@ -33,11 +33,11 @@ class Drift:
         return 0.0 if clamped else view.top - self._top
 
     def wanted(self, view: Viewport, anchor_moved_by: float) -> float:
-        return self._top + self.scrolled_by(view) + anchor_moved_by + self._owed
+        return self._top + self.scrolled_by(view) + anchor_moved_by + self.owed
 
     def wrote(self, wanted: float, got: float) -> None:
         self._top = got
-        self._owed = wanted - got if abs(wanted - got) <= SLACK_PX else 0.0
+        self.owed = wanted - got if abs(wanted - got) <= SLACK_PX else 0.0
 
 
 def follows_after_scroll(view: Viewport, scrolled_by: float) -> bool:

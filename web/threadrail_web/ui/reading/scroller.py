@@ -60,6 +60,10 @@ class Scroller:
     def offset_of(self, element: dom.Element) -> float:
         return element.getBoundingClientRect().top - self.element.getBoundingClientRect().top
 
+    def exact_offset_of(self, element: dom.Element) -> float:
+        """Leaves out the browser's rounding, which would add up each time a place is saved and restored."""
+        return self.offset_of(element) - self._drift.owed
+
     def put(self, element: dom.Element, offset: float) -> None:
         self.move_to(self.element.scrollTop + self.offset_of(element) - offset)
 

@@ -98,7 +98,8 @@ class Transcript:
         element = self.scroller.first_visible()
         if self.window is None or element is None:
             return None
-        return self.window.rows[self.window.indexes[dom.data(element, "message-id")]], self.scroller.offset_of(element)
+        row = self.window.rows[self.window.indexes[dom.data(element, "message-id")]]
+        return row, self.scroller.exact_offset_of(element)
 
     def in_view(self) -> Iterator[tuple[Row, dom.Element]]:
         first = self.first_visible()
