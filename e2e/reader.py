@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.support.server import TOKEN
 
 LONG = "ses_demo_long"
+PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 
 # Measures after each frame's layout and observers, which is what gets painted.
 WATCH_FRAMES = """() => {
@@ -94,7 +95,7 @@ class Reader:
 
     def with_rail(self, total=None):
         self.page.wait_for_selector(
-            f"[data-testid=rail][data-total{f'={str(total)!r}' if total else ''}]", timeout=90_000
+            f"[data-testid=rail][data-total{f'={str(total)!r}' if total else ''}]", state="attached", timeout=90_000
         )
         return self.settled()
 
@@ -164,7 +165,7 @@ class Reader:
     def highlighted(self):
         """The text of the current match, if it is in view."""
         return self.page.evaluate("""() => {
-          const [range] = CSS.highlights.get('current-match') ?? [], box = range?.getBoundingClientRect();
+          const [range] = CSS.highlights.get('current-match') ?? [], box = range?.getClientRects()[0];
           const top = box && document.elementFromPoint(box.left + 2, box.top + box.height / 2);
           return top?.contains(range.startContainer) ? range.toString() : null;
         }""")
@@ -197,6 +198,38 @@ class Reader:
         box = over.bounding_box()
         self.page.mouse.move(box["x"] + box["width"] / 2 - 8, box["y"] + box["height"] / 2)
         self.page.mouse.wheel(0, pixels)
+
+    def swipe(self, over, start, end):
+        """Moves a finger between two shares of an element's height."""
+        box, devtools = over.bounding_box(), self.page.context.new_cdp_session(self.page)
+        for step in range(21 if start != end else 1):
+            share = start + (end - start) * step / 20
+            finger = {
+                "x": box["x"] + box["width"] / 2,
+                "y": box["y"] + share * box["height"],
+                "radiusX": 12,
+                "radiusY": 12,
+            }
+            kind = "touchMove" if step else "touchStart"
+            devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+        devtools.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    def line_at_top(self):
+        """The first characters of the transcript's first whole line."""
+        return self.transcript.evaluate("""scroller => {
+          const box = scroller.getBoundingClientRect(), caret = document.caretPositionFromPoint(box.left + box.width / 2, box.top + 14);
+          const text = caret.offsetNode.textContent;
+          return text.slice(text.lastIndexOf('\\n', caret.offset - 1) + 1).split('\\n')[0];
+        }""")
+
+    def highlighted_line(self):
+        """The line of code or the paragraph that holds the current match, if that is in view."""
+        return self.highlighted() and self.page.evaluate("""() => {
+          const [match] = CSS.highlights.get('current-match'), block = match.startContainer.parentElement.closest('[data-said]');
+          const before = new Range();
+          before.setStart(block, 0); before.setEnd(match.startContainer, match.startOffset);
+          return block.textContent.split('\\n')[before.toString().split('\\n').length - 1];
+        }""")
 
     def markers_in_view(self):
         return self.rail.evaluate("""rail => {

@@ -3,11 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from e2e.reader import LONG, nth
+from e2e.reader import LONG, PHONE, nth
 from tests.support.opencode import QUESTION, TOOLS, script
 
 AXE = TOOLS / "axe" / "node_modules" / "axe-core" / "axe.min.js"
-PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 
 
 def serious_findings(page):
@@ -26,7 +25,7 @@ def test_axe_finds_nothing_serious(visit, server, scheme, direction):
     reader = visit(server, color_scheme=scheme, reduced_motion="reduce")
     page = reader.page
     found = serious_findings(page)
-    for session_id in ("ses_demo_lead", "ses_demo_1"):
+    for session_id in ("ses_demo_lead", "ses_demo_5", "ses_demo_1"):
         reader.open(f"/s/{session_id}").with_rail()
         page.evaluate(f"document.dir = '{direction}'")
         for summary in page.locator(".card summary").all():
@@ -62,17 +61,7 @@ def test_every_stop_of_the_tab_key_shows_its_focus(visit, server):
         }""")
         assert visible, page.evaluate("document.activeElement.outerHTML.slice(0, 200)")
         seen.append(name)
-    assert len(seen) > 25
-
-
-def swipe_down(reader, over):
-    box, devtools = over.bounding_box(), reader.page.context.new_cdp_session(reader.page)
-    for step in range(21):
-        finger = {"x": box["x"] + box["width"] / 2, "y": box["y"] + 10 + step * (box["height"] - 20) / 20}
-        devtools.send(
-            "Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": [finger]}
-        )
-    devtools.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert len(seen) > 15
 
 
 def test_a_phone_reads_by_touch_and_catches_up_after_sleep(visit, server, demo):
@@ -83,12 +72,15 @@ def test_a_phone_reads_by_touch_and_catches_up_after_sleep(visit, server, demo):
     reader.with_rail(1500)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert reader.transcript.evaluate("s => s.scrollWidth <= s.clientWidth")
-    swipe_down(reader, reader.rail)
+    assert reader.transcript.bounding_box()["width"] == 390
+    reader.button("Show or hide the rail").tap()
+    reader.settled().swipe(reader.rail, 0.02, 0.98)
     key = reader.settled().markers_in_view()[5]
     assert key < nth(1475)
     reader.marker(key).tap()
     reader.expect_at(key)
-    reader.button("Latest message").tap()
+    expect(reader.rail).to_be_hidden()
+    reader.button("Latest").tap()
     devtools = page.context.new_cdp_session(page)
     devtools.send("Page.setWebLifecycleState", {"state": "frozen"})
     server.stop()

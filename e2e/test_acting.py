@@ -106,7 +106,7 @@ def test_changes_are_stepped_through_and_quoted(chat, bench):
     page.mouse.up()
     chat.button("Quote").click()
     expect(chat.composer).to_have_value("```diff\n-rate = 1\n+rate = 9\n```\n\n")
-    page.get_by_text("Made", exact=True).dblclick(position={"x": 10, "y": 10})
+    chat.transcript.get_by_text("Made", exact=True).dblclick(position={"x": 10, "y": 10})
     chat.button("Quote").click()
     assert chat.composer.input_value().endswith("```\n\n> Made\n\n")
     chat.settled()  # the composer has grown, and the scroll that follows would hide the menu's button

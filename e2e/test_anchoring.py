@@ -76,6 +76,7 @@ def test_a_historical_window_ignores_appends(reader, demo):
         reader.with_rail(1501)
     assert reader.ids() == resident
     expect(reader.page.locator("#to-latest")).to_have_text("1 new")
+    expect(reader.reload().page.locator("#to-latest")).to_have_text("1 new")
 
 
 def test_while_nothing_happens(reader):

@@ -181,7 +181,7 @@ def test_completion_commands_recall_and_choices(chat, bench):
     expect(chat.composer).to_have_value("Look at @README.md ")
     chat.composer.fill("")
     chat.press("Home")
-    expect(page.get_by_label("Model")).to_have_value("demo/scripted-mini")
+    expect(page.get_by_label("Model", exact=True)).to_have_value("demo/scripted-mini")
 
 
 @pytest.mark.slow_on_1x

@@ -74,14 +74,18 @@ def test_at_true_125_percent_zoom(playwright, visit, server, tmp_path):
 
 
 def test_tool_markers_show_their_first_tool_and_can_leave_the_layout(reader, server):
-    expect(reader.marker(nth(1497))).to_have_text("2")
+    expect(reader.marker(nth(1497)).locator(".count")).to_have_text("2")
     expect(reader.marker(nth(1497)).locator("use")).to_have_attribute("href", "#i-shell")
     tools = sum(entry["tools"] > 0 for entry in outline_pages(server.http, LONG)[0]["entries"])
     before = extent(reader)
-    reader.page.get_by_role("button", name="Tool calls on the rail").click()
+    reader.button("Filter the rail").click()
+    reader.button("Without tool calls").click()
     assert extent(reader.settled()) == before - tools * 20
     expect(reader.marker(nth(1497))).to_have_count(0)
     expect(reader.marker(nth(1498))).to_be_in_viewport()
+    assert extent(reader.reload().with_rail()) == before - tools * 20
+    reader.press("t")
+    assert extent(reader.settled()) == before
 
 
 def test_browsing_the_rail_holds_it_until_a_gesture_in_the_transcript(reader, demo):
@@ -101,9 +105,10 @@ def test_previews(reader, demo):
     expect(reader.preview).to_have_css("background-color", "rgb(255, 255, 255)")
     reader.page.keyboard.press("Escape")
     expect(reader.preview).to_be_hidden()
+    reader.marker(nth(1497)).hover()
+    expect(reader.preview).to_contain_text("64 passed")  # as for a message that the page does not hold
     reader.marker(nth(1499)).hover()
     expect(reader.settled().preview).to_be_hidden()
-    assert reader.asked("/api/session-history/outlinePreview") == []
 
     demo.rewrite(nth(5), "**Bold** <i>raw</i> " + "unbroken" * 300)
     reader.browse_rail(0)
@@ -136,6 +141,9 @@ def test_the_rail_is_one_tab_stop_with_arrow_keys(reader):
     expect(reader.preview).to_contain_text("adds floats")
     reader.page.keyboard.press("Enter")
     reader.expect_at(nth(2))
+    expect(reader.transcript).to_be_focused()
+    reader.page.keyboard.press("r")
+    expect(reader.rail).to_be_focused()
     reader.page.keyboard.press("Tab")
     expect(reader.page.get_by_role("button", name="Latest message")).to_be_focused()
 

@@ -101,7 +101,7 @@ def test_code_is_copied(visit, server):
 def test_arabic_runs_right_to_left_and_its_code_does_not(reader, server):
     answer = next(m for m in walk(server.http, LONG) if "القالب" in str(m))
     message = reader.open(f"/s/{LONG}/m/{answer['id']}").message(answer["id"])
-    for selector, direction in (("p", "rtl"), ("ul", "rtl"), ("table", "rtl"), ("code", "ltr")):
+    for selector, direction in (("p", "rtl"), ("ul", "rtl"), (".table", "rtl"), ("code", "ltr")):
         expect(message.locator(selector).first).to_have_css("direction", direction)
 
 

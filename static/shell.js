@@ -26,7 +26,8 @@
   // Any site can link here with a fragment, so a key is kept only once the server has taken it.
   const fetchPage = async () => {
     for (const key of [handedKey, storedKey()].filter(Boolean)) {
-      const response = await fetch(location.pathname, { headers: { "x-threadrail-key": key } });
+      const headers = { "x-threadrail-key": key, "x-time-zone": Intl.DateTimeFormat().resolvedOptions().timeZone };
+      const response = await fetch(location.pathname, { headers });
       if (response.status === 401) continue;
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       if (!page.getElementById("state")) throw new Error(`status ${response.status}`);

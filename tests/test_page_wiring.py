@@ -8,6 +8,7 @@ import pytest
 
 from threadrail.pages.assets import SOURCES
 from threadrail.render import templating
+from threadrail.render.diff import diff_blocks
 from threadrail.render.markdown import render_markdown
 
 TEMPLATES = "\n".join(path.read_text() for path in Path(templating.__file__).with_name("templates").iterdir())
@@ -40,10 +41,11 @@ def literals(nodes):
 
 @pytest.fixture
 def html(writer, http):
-    """The rendered page, which has what macros and loops make, then every template, then the classes of Markdown."""
+    """The rendered page, which has what macros and loops make, then every template, then what Python renders."""
     writer.session(messages=2)
-    markdown = render_markdown("```\nx\n```\n\n| a |\n|---|")
-    return http.get("/s/ses_a").text + TEMPLATES + str(markdown)
+    folded = [line.html for block in diff_blocks(f"-{'a' * 400}b\n+{'a' * 400}c") for line in block.new]
+    markdown = render_markdown("```\nx\n```\n\n| a |\n|---|\n\n$$x$$")
+    return http.get("/s/ses_a").text + TEMPLATES + str(markdown) + "".join(folded)
 
 
 def test_every_selector_names_something_that_exists(html):

@@ -56,6 +56,7 @@ from threadrail.live.streams import Streams
 from threadrail.live.tasks import BackgroundTasks
 from threadrail.live.watcher import Watcher
 from threadrail.pages.assets import Assets
+from threadrail.pages.captions import caption_endpoints
 from threadrail.pages.checkouts import checkout_page_endpoints
 from threadrail.pages.composer import composer_endpoints
 from threadrail.pages.inspector import inspector_endpoints
@@ -82,6 +83,7 @@ from threadrail.state.database import StateDatabase
 from threadrail.state.journal import Journal
 
 HOUSEKEEPING_SECONDS = 3600
+FORGETTING_SECONDS = 60
 
 
 def create_app(
@@ -155,6 +157,7 @@ def create_app(
             *search_page_endpoints(histories, search, finder),
             *checkout_page_endpoints(histories, bin_, spawns, removal),
             *message_endpoints(histories, edits, undoing, recorder, report_store),
+            *caption_endpoints(histories, edits),
             *inspector_endpoints(
                 histories, catalog, totals, edits, recorder, activity, removal, report_store, index_process.is_ready
             ),
@@ -174,6 +177,7 @@ def create_app(
             "queue": queue.run,
             "tools": mcp.run,
             "housekeeping": lambda: _keep_within_bounds(bin_, contents, recorder),
+            "find": lambda: _forget_unused_texts(finder),
             "index": index_process.run,
             "warm-up": lambda: asyncio.to_thread(warm_up),
         }
@@ -215,3 +219,9 @@ async def _keep_within_bounds(bin_: Bin, contents: Contents, recorder: Recorder)
         await asyncio.to_thread(contents.prune)
         await recorder.prune()
         await asyncio.sleep(HOUSEKEEPING_SECONDS)
+
+
+async def _forget_unused_texts(finder: Finder) -> None:
+    while True:
+        await asyncio.sleep(FORGETTING_SECONDS)
+        await asyncio.to_thread(finder.forget_unused)

@@ -1,10 +1,12 @@
+from collections import Counter
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.outlines import outline_of
 from threadrail_shared.leaf import Mark
 from threadrail_web.core.anchor import Drift, Viewport
-from threadrail_web.core.geometry import MAX_SPACER_PX, Marker, Metrics, RailLayout, ScrollMap, bands
+from threadrail_web.core.geometry import MAX_SPACER_PX, Marker, Metrics, RailLayout, ScrollMap, densities
 from threadrail_web.core.previews import popup_corner
 
 BLOCKS = st.lists(st.lists(st.sampled_from(Mark), max_size=12), max_size=8)
@@ -54,9 +56,9 @@ def test_a_capped_spacer_reaches_every_offset(extent, viewport, fraction):
 
 
 @given(st.lists(st.sampled_from([Mark.PROMPT, Mark.TOOL]), min_size=1, max_size=200), st.integers(1, 50))
-def test_the_minimap_marks_every_band_that_holds_a_mark(marks, count):
-    expected = sorted({index * count // len(marks) for index, mark in enumerate(marks) if mark == Mark.PROMPT})
-    assert bands(bytes(marks), Mark.PROMPT, count) == expected
+def test_the_minimap_shows_how_densely_each_band_holds_a_mark(marks, count):
+    found = Counter(index * count // len(marks) for index, mark in enumerate(marks) if mark == Mark.PROMPT)
+    assert densities(bytes(marks), Mark.PROMPT, count) == {band: n / max(found.values()) for band, n in found.items()}
 
 
 @given(st.lists(st.floats(-40, 40), max_size=200))

@@ -15,7 +15,7 @@ from threadrail_shared.keys import KEY_HEADER
 EARLIER_LAUNCH = Credentials(TOKEN, CREDENTIALS.origin)
 OPEN_PATHS = ("/api/health", "/ui/launch")
 SOCKET = "ws://127.0.0.1:4747/ui/live"
-READING_POSTS = re.compile(r"/api/session-history/|/ui/(window|outline|sessions|find|locate)$")
+READING_POSTS = re.compile(r"/api/session-history/|/ui/(window|outline|sessions|find.*|labels|summaries|locate)$")
 
 pytestmark = pytest.mark.parametrize("major", [2])
 

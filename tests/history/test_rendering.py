@@ -91,7 +91,7 @@ def test_half_characters_nuls_and_terminal_codes_are_readable(writer, http):
     table = "session_message" if writer.major == 2 else "part"
     writer.db.execute(f"update {table} set data = replace(data, 'HALF', '\\ud83d')")
     assert "cut \ufffd here\ufffd \\ud83d" in http.get("/s/ses_a").text
-    assert "<code>red \ufffd</code>" in http.get(f"/ui/s/ses_a/m/{key}/parts/1").text
+    assert '<span class="ansi-1">red</span> \ufffd</code>' in http.get(f"/ui/s/ses_a/m/{key}/parts/1").text
     assert history(http, "outline", "ses_a")["entries"][0]["tools"] == 1
 
 
@@ -103,7 +103,7 @@ def test_a_window_leaves_bodies_on_the_server(writer, http):
     assert ">a.py<" in page
     assert "pondering" not in page
     assert "listing" not in page
-    assert "x = 1 + <ins>3</ins>" in http.get(f"/ui/s/ses_a/m/{key}/parts/3").text
+    assert ' + <ins><span class="n">3</span></ins>' in http.get(f"/ui/s/ses_a/m/{key}/parts/3").text
     assert http.get(f"/ui/s/ses_a/m/{key}/parts/4").status_code == 404
 
 

@@ -124,7 +124,7 @@ def test_an_append_reads_only_the_new_message(writer, searcher, monkeypatch):
     assert read == [added]
     monkeypatch.setattr(log, "entries", None)
     monkeypatch.setattr(log, "digest", None)
-    assert searcher.finder.hits("ses_a", service.parse("fresh")) == bytes(1200) + b"\1"  # nor does its rail need a scan
+    assert searcher.ids("fresh", session_id="ses_a") == [added]  # nor does its rail need a scan
 
 
 def test_a_write_that_moves_no_counter_is_found(writer, searcher, monkeypatch):
@@ -224,7 +224,9 @@ def test_the_commands(writer, tmp_path):
 
     writer.session(title="Title \x1b]0;evil\x07")
     secret = writer.say("ses_a", "use --force with hunter2secret")
-    assert run("search", "--force", "with").stdout == f"Title   ses_a {secret}\n  use --force with hunter2secret\n"
+    title = "Title \\x1b]0;evil\\x07"
+    assert run("search", "--force", "with").stdout == f"{title}  ses_a {secret}\n  use --force with hunter2secret\n"
+    assert "These have the most of it" in run("search", "force", "zebra").stderr
     assert '"complete":true' in run("search", "force", "--json", "--session", "ses_a").stdout
     assert "no such session" in run("search", "force", "--session", "ses_nope").stderr
     index = tmp_path / "data" / "index.db"

@@ -2,6 +2,7 @@
 
 import base64
 import time
+import unicodedata
 from contextlib import closing
 
 import pytest
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 
 from tests.support.databases import START_MS, Writer
 from tests.support.indexing import Searcher
-from threadrail.search.query import parse
 
 BLOB = base64.b64encode(bytes(range(256)) * 2).decode()
 EDIT = {
@@ -31,6 +31,13 @@ SAID = {
     "arabic": "تم إصلاح الفَاتورة",
     "emoji": "all ✅ green",
     "order": "beta alpha",
+    "korean": "결제를 확인했습니다",
+    "long path": "/folder/someDeepFolder2" * 12 + "/leaf",
+    "archive": "tar -xzf backup.tgz",
+    "unpacked": "tar is done",
+    "without dash": "tar xzf backup.tgz",
+    "linker": "ld: cannot find -lssl",
+    "filter": "failed to load file:config.toml",
     "nul": "before\0afterwards",
 }
 
@@ -54,7 +61,7 @@ def searcher(request, tmp_path_factory):
 
 QUERIES = {
     "parse_config_file": "snake",
-    "config": "snake",
+    "config": "filter snake",
     "PARSE_CONF": "snake",
     "conf ": "",
     "getUserName": "camel",
@@ -94,7 +101,8 @@ QUERIES = {
     "tool:shell lint": "shell",
     "tool:bash": "shell",
     "tool:lint": "",
-    BLOB[:40]: "",
+    BLOB: "shell",
+    BLOB[100:140]: "",
     "file:billing/tax.py": "edit",
     "file:*.py": "edit",
     "changed:new_rate": "edit",
@@ -110,6 +118,18 @@ QUERIES = {
     "alpha session:ses_b": "recent",
     "alpha -session:quarterly": "recent",
     "*": "",
+    "()": "call edit",
+    "결제 확인": "korean",
+    unicodedata.normalize("NFD", "결제"): "korean",
+    "제결": "",
+    "leaf": "long path",
+    SAID["long path"]: "long path",
+    SAID["archive"]: "archive",
+    SAID["linker"]: "linker",
+    SAID["filter"]: "filter",
+    "tar -xzf": "archive unpacked",
+    "cannot -find": "",
+    "file:config.toml": "filter",
 }
 
 
@@ -118,9 +138,9 @@ def test_each_query_finds_what_its_author_meant(searcher):
 
 
 def test_reading_agrees_with_the_index(searcher, monkeypatch):
-    indexed = {query: searcher.finder.hits("ses_a", parse(query)) for query in QUERIES}
+    indexed = {query: searcher.ids(query, session_id="ses_a") for query in QUERIES}
     monkeypatch.setattr(searcher.index, "path", searcher.index.path.with_name("absent.db"))
-    assert {query: searcher.finder.hits("ses_a", parse(query)) for query in QUERIES} == indexed
+    assert {query: searcher.ids(query, session_id="ses_a") for query in QUERIES} == indexed
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,19 @@ class Writer:
                     )
         return message_id
 
+    def deliver(self, session_id, report_id, title, status):
+        """A child's report, as it arrives in its parent."""
+        key = self.say(session_id, "An envelope", "user")
+        stamp = {"threadrailReport": {"reportId": report_id, "threadId": "ses_child", "title": title, "status": status}}
+        if self.major == 2:
+            change = "json_set(data, '$.metadata', json(?))"
+            sql = f"update session_message set type = 'synthetic', data = {change} where id = ?"
+        else:
+            change = "json_set(data, '$.synthetic', json('true'), '$.metadata', json(?))"
+            sql = f"update part set data = {change} where message_id = ?"
+        self.db.execute(sql, (json.dumps(stamp), key))
+        return key
+
     def rewrite(self, message_id, text):
         """In 1.x the part changes, and its message's row does not."""
         with self.db:

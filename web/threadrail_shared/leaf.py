@@ -48,6 +48,7 @@ class Entry(NamedTuple):
     reasoning: int = 0
     tool_name: str = ""  # of its first call, as is the kind
     tool_kind: ToolKind = "tool"
+    minute: int = 0  # when it was made, since 1970
 
 
 def pack(entries: Sequence[tuple[Any, ...]]) -> bytes:
@@ -64,6 +65,11 @@ def marks_of(leaf: bytes) -> bytes:
 def columns(leaf: bytes) -> list[list[Any]]:
     """The fields of `Entry` after its mark, each as a list."""
     return json.loads(leaf.partition(b"\n")[2]) if leaf else []
+
+
+def minutes_of(leaf: bytes) -> list[bytes]:
+    """Gives the last column without parsing the others."""
+    return leaf[leaf.rfind(b"[") + 1 : -2].split(b",")
 
 
 def unpack(leaf: bytes) -> list[Entry]:

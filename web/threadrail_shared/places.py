@@ -1,10 +1,25 @@
 """A place in a session, and its address."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
+ZONE_HEADER = "x-time-zone"  # the reader's, by its IANA name
+ZONE_PARAMETER = "timeZone"  # the same, for a download
+
 _PATH = re.compile(r"/s/([^/]+)(?:/m/([^/]+))?/?")
+
+
+class Opened(NamedTuple):
+    """A part of a message that shows more than it does at first."""
+
+    message_id: str
+    part: str
+    height: float
+    is_whole: bool
+    folds: Sequence[int]  # which of the folds inside it are open
+    scrolls: Sequence[Sequence[float]]  # of each box inside it: left and top
 
 
 class Place(NamedTuple):
@@ -15,6 +30,7 @@ class Place(NamedTuple):
     offset: float = 0
     end: Literal["latest", "oldest"] = "latest"
     saved: bool = False  # remembered for the reader rather than asked for, so it may vanish without a word
+    opened: tuple[Opened, ...] = ()  # in view
 
     @classmethod
     def parse(cls, path: str) -> "Place | None":

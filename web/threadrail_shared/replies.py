@@ -3,7 +3,6 @@
 from typing import Literal, TypedDict
 
 from threadrail_shared.leaf import Position
-from threadrail_shared.words import Phrase
 
 Capability = Literal["commands", "queue", "fork", "undo", "compact", "rename", "archive", "delete"]
 ConnectionState = Literal["connected", "connecting", "absent"]
@@ -63,6 +62,9 @@ class PageState(TypedDict):
 class SidebarSlab(TypedDict):
     html: str
     total: int
+    first: int  # the index of its first row
+    revealed: int | None  # the row of the session that was asked for
+    expanded: str | None  # the project that had to be shown whole for that
 
 
 class MessagePreview(TypedDict):
@@ -87,17 +89,31 @@ class AboutMessage(TypedDict):
 
 class FoundMessage(TypedDict):
     messageID: str | None
+    note: str  # what the reader has landed on
 
 
 class RenderedResults(TypedDict):
     html: str
-    cursor: str | None
+    reading: str  # how the query was read, as HTML
+    status: str
+    hasMore: bool
     complete: bool
 
 
-class MatchLocation(TypedDict):
+class Occurrence(TypedDict):
+    """A text in one part of a message, and how often it begins there before."""
+
     part: int | None
-    phrases: list[Phrase]
+    text: str
+    number: int
+
+
+class Counts(TypedDict):
+    """Occurrences in each message of some stretches of a session, by the index of a stretch's first message."""
+
+    stretches: list[tuple[int, list[int]]]
+    done: int
+    total: int
 
 
 # Prompting

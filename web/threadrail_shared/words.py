@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR")
+_HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)  # each is a word, since Korean joins its endings to the noun
 _VOICING = "\u3099\u309a"  # these make another kana, not an accented one
 _SPELLINGS = str.maketrans("ıøłđىةٱ", "ioldيها", "ـ")
 _SEPARATORS_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
@@ -37,20 +38,47 @@ def _spread_char(char: str) -> str:
         return f" {char} "
     if category[0] not in "LNM":
         return " "
-    return f" {char} " if char in _VOICING or unicodedata.name(char, "").startswith(_UNSPACED_SCRIPTS) else char
+    name = unicodedata.name(char, "")
+    if name.startswith("HANGUL CHOSEONG"):  # it begins a syllable
+        return f" {char}"
+    return f" {char} " if char in _VOICING or name.startswith(_UNSPACED_SCRIPTS) else char
 
 
 class _Spreadings(dict[int, str]):
     def __missing__(self, code: int) -> str:
-        spread = self[code] = chr(code) if code < 128 else "".join(map(_spread_char, fold(chr(code))))
-        return spread
+        spread = chr(code) if code < 128 else "".join(map(_spread_char, fold(chr(code))))
+        self[code] = f"{spread} " if code in _HANGUL_SYLLABLES else spread
+        return self[code]
 
 
-_SPREADINGS = _Spreadings()
+class _SingleFoldings(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        choices = (fold(chr(code)), chr(code).lower(), chr(code))
+        self[code] = next(choice for choice in choices if len(choice) == 1)
+        return self[code]
+
+
+_SPREADINGS, _SINGLE_FOLDINGS = _Spreadings(), _SingleFoldings()
+
+
+def flatten(text: str) -> str:
+    """Folds text for finding a substring. Each character stays in its place, and line breaks and tabs are spaces."""
+    if not text.isascii():
+        text = _NON_ASCII.sub(lambda run: run[0].translate(_SINGLE_FOLDINGS), text)
+    return text.lower().replace("\n", " ").replace("\t", " ")
+
+
+def starts_of(needle: str, text: str, *, overlapping: bool) -> Iterator[int]:
+    """Finds a substring as find does."""
+    needle, text = flatten(needle), flatten(text)
+    start = text.find(needle) if needle else -1
+    while start >= 0:
+        yield start
+        start = text.find(needle, start + (1 if overlapping else len(needle)))
 
 
 def spread(text: str) -> str:
-    """Folds all that is not ASCII, and makes a word of each character in scripts that have no spaces."""
+    """Folds all that is not ASCII, and makes a word of each character in Korean and in scripts that have no spaces."""
     return text if text.isascii() else _NON_ASCII.sub(lambda run: run[0].translate(_SPREADINGS), text)
 
 

@@ -26,13 +26,16 @@ from threadrail_web.ui.composing.gateway import PageGateway
 from threadrail_web.ui.composing.inbox import Inbox
 from threadrail_web.ui.composing.panel import Panel
 from threadrail_web.ui.reading.cards import Cards
+from threadrail_web.ui.reading.focus import add_focus_keys
 from threadrail_web.ui.reading.quoting import add_quoting
 from threadrail_web.ui.reading.session_view import SessionView
 from threadrail_web.ui.reading.stepping import add_stepping
 from threadrail_web.ui.reading.streaming import Streaming
+from threadrail_web.ui.reading.summaries import Summaries
 from threadrail_web.ui.search.find_bar import FindBar
 from threadrail_web.ui.search.highlights import Highlights
 from threadrail_web.ui.search.palette import Palette
+from threadrail_web.ui.search.preparing import prepare_for_finding
 from threadrail_web.ui.shell.actions import Actions
 from threadrail_web.ui.shell.dialogs import Asking, Dialogs
 from threadrail_web.ui.shell.notices import Notices
@@ -51,9 +54,11 @@ def main(early_input: Iterable[dom.Event]) -> None:
     view = SessionView(actions, notices, live, session)
     transcript, overview = view.transcript, view.overview
     scroller = transcript.scroller
-    cards = Cards(scroller, actions, session)
+    cards = Cards(transcript, actions, session)
     sidebar = Sidebar(actions, live, session, state["sidebarRows"])
     Streaming(live, session, transcript, scroller)
+    Summaries(live, session, transcript)
+    add_focus_keys(session, transcript)
     transcript.on_mount.append(load_images)
     add_signed_links(live)
 
@@ -64,8 +69,9 @@ def main(early_input: Iterable[dom.Event]) -> None:
     sender = Sender(PageGateway(asking, drafts))
     composer = Composer(actions, notices, session, panel, drafts, sender, visit, state["folder"])
 
-    viewer, highlights = Viewer(actions, dialogs), Highlights(session, view, transcript, scroller, cards)
-    Palette(actions, live, highlights, viewer)
+    viewer, highlights = Viewer(actions, dialogs), Highlights(session, view, cards)
+    Palette(actions, live, session, highlights, viewer)
+    prepare_for_finding(session, overview)
     FindBar(actions, session, transcript, scroller, overview, highlights)
 
     files = FileActions(actions, notices, asking, dialogs, session, view, composer, drafts, sender, viewer)

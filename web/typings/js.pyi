@@ -23,6 +23,7 @@ class Style:
     top: str
     left: str
     height: str
+    minHeight: str
     color: str
     def getPropertyValue(self, name: str) -> str: ...
 
@@ -78,6 +79,9 @@ class Element(EventTarget):
     nextElementSibling: Element | Null
     previousElementSibling: Element | Null
     scrollTop: float
+    scrollLeft: float
+    tabIndex: int
+    childNodes: Any
     scrollHeight: float
     clientHeight: float
     clientWidth: float
@@ -109,6 +113,7 @@ class Element(EventTarget):
     def normalize(self) -> None: ...
     def cloneNode(self, deep: bool) -> Element: ...
     def remove(self) -> None: ...
+    def checkVisibility(self) -> bool: ...
     def focus(self, options: object = ...) -> None: ...
     def blur(self) -> None: ...
     def select(self) -> None: ...
@@ -143,6 +148,7 @@ class Event:
     deltaY: float
     deltaMode: int
     data: str
+    relatedTarget: Element | Null
     submitter: Element | Null
     clipboardData: Any
     dataTransfer: Any
@@ -194,11 +200,16 @@ def getSelection() -> Any: ...
 def matchMedia(query: str) -> Any: ...
 
 AbortController: Any
+Blob: Any
+ClipboardItem: Any
 CSS: Any
 Date: Any
 Highlight: Any
+IntersectionObserver: Any
+Intl: Any
 Notification: Any
 Object: Any
+Promise: Any
 Range: Any
 ResizeObserver: Any
 WebSocket: Any

@@ -1,9 +1,10 @@
 """`threadrail index` and `threadrail search`, which work with or without a running server."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import pairwise
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -18,8 +19,11 @@ from threadrail.index.file import IndexFile
 from threadrail.index.worker import POLL_SECONDS, Worker
 from threadrail.reports.store import ReportStore
 from threadrail.search.finder import Finder
-from threadrail.search.service import Results, Search, SearchRequest
+from threadrail.search.service import Search
+from threadrail.search.variety import VariedResults, repeat_key
 from threadrail.state.database import StateDatabase
+
+T = TypeVar("T")
 
 
 def bring_up_to_date(sources: Sequence[History], folders: Folders, *, afresh: bool = False, wait: bool = True) -> None:
@@ -43,7 +47,7 @@ def bring_up_to_date(sources: Sequence[History], folders: Folders, *, afresh: bo
                 break
 
 
-def search(sources: Sequence[History], folders: Folders, request: SearchRequest) -> Results:
+def search(sources: Sequence[History], folders: Folders, run: Callable[[Search], T]) -> T:
     index = IndexFile(folders.index)
     bring_up_to_date(sources, folders, wait=False)
     with closing(StateDatabase(folders.state)) as state:
@@ -51,17 +55,23 @@ def search(sources: Sequence[History], folders: Folders, request: SearchRequest)
         histories = Histories(sources, reports.find)
         finder = Finder(histories, Outlines(histories, index.ranges), index)
         service = Search(histories, Catalog(histories), index, finder, reports, lambda: index.progress().ready)
-        results = service.run(request)
+        results = run(service)
         if index.faults:
             bring_up_to_date(sources, folders, afresh=True, wait=False)
-            results = service.run(request)
+            results = run(service)
     return results
 
 
-def lines(results: Results) -> Iterator[tuple[str, bool]]:
+def lines(varied: VariedResults) -> Iterator[tuple[str, bool]]:
     """Pieces of text for a terminal, and whether each stands out."""
-    for hit in results.hits:
-        yield f"{hit.title[:100]}  {hit.session_id} {hit.message_id or hit.source}\n  ", False
+    for hit in varied.results.hits or varied.results.partial:
+        repeats = varied.repeats[repeat_key(hit)]
+        details = [hit.file, f"({repeats} times)" if repeats > 1 else None]
+        yield (
+            "  ".join([hit.title[:100], f"{hit.session_id} {hit.message_id or hit.source}", *filter(None, details)]),
+            False,
+        )
+        yield "\n  ", False
         edges = [0, *(edge for span in hit.matches for edge in span), len(hit.snippet)]
         yield from ((hit.snippet[start:end], index % 2 == 1) for index, (start, end) in enumerate(pairwise(edges)))
         yield "\n", False

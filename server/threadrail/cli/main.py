@@ -155,8 +155,9 @@ def search(query: tuple[str, ...], session: str | None, sort: str, limit: int, a
     import msgspec
 
     from threadrail.cli import indexing
-    from threadrail.render.terminal import strip_terminal_codes
+    from threadrail.render.terminal import show_control_characters
     from threadrail.search.service import SearchRequest
+    from threadrail.search.variety import varied_search
 
     try:
         request = msgspec.convert(
@@ -166,15 +167,21 @@ def search(query: tuple[str, ...], session: str | None, sort: str, limit: int, a
     except msgspec.ValidationError as error:
         raise click.UsageError(str(error)) from None
     location = choose_location(options)
-    results = indexing.search(location.open(), location.folders, request)
+    sources, folders = location.open(), location.folders
     if as_json:
+        results = indexing.search(sources, folders, lambda service: service.run(request, max_misses=None))
         click.echo(msgspec.json.encode(results))
         return
-    for text, stands_out in indexing.lines(results):
-        click.secho(strip_terminal_codes(text), nl=False, bold=stands_out, fg="yellow" if stands_out else None)
-    if not results.complete:
+    varied = indexing.search(sources, folders, lambda service: varied_search(service, request, None))
+    if varied.results.partial:
+        click.echo("No message has all of this. These have the most of it:", err=True)
+    for text, stands_out in indexing.lines(varied):
+        click.secho(show_control_characters(text), nl=False, bold=stands_out, fg="yellow" if stands_out else None)
+    if varied.crowded:
+        click.echo(f"With --session, there is more in: {', '.join(sorted(varied.crowded))}", err=True)
+    if not varied.results.complete:
         click.echo("The index is still being built, so there may be more.", err=True)
-    elif not results.hits:
+    elif not varied.results.hits and not varied.results.partial:
         click.echo("Nothing was found.", err=True)
 
 

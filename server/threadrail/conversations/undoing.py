@@ -133,9 +133,15 @@ class Undoing:
         return await asyncio.to_thread(self._histories.session, session_id)
 
     def _prompt_before(self, session_id: str, message_id: str) -> str:
+        """Finds the last message that no step has written: a prompt, a report or the note of a command."""
         with self._histories.open(session_id) as log:
-            prompts = log.prompts(through=anchor(log, message_id).position, limit=1, newest=True)
-        return prompts[0].id if prompts else message_id
+            header = anchor(log, message_id)
+            while log.message(header).role == "assistant":
+                earlier, *_ = log.headers(through=header.position, limit=2, newest=True)
+                if earlier == header:
+                    return message_id
+                header = earlier
+        return header.id
 
     def _plan_undo(self, session: Session, message_id: str) -> UndoPlan:
         with self._histories.open(session.id) as log:

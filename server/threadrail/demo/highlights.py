@@ -120,3 +120,36 @@ def closing_turn() -> list[Row]:
         ),
         idle(),
     ]
+
+
+def explanation() -> list[Row]:
+    """A short session with maths, a diagram, a footnote and a terminal's colours."""
+    output = (
+        "collecting 10%\rcollecting 55%\r\x1b[Kcollected 12 items\n\n"
+        "tests/test_proration.py \x1b[32m...........\x1b[31mF\x1b[0m\n"
+        "\x1b[1;31mFAILED\x1b[0m test_leap_year - assert 3287 == 3279\n\x1b[31m1 failed\x1b[0m, \x1b[32m11 passed\x1b[0m"
+    )
+    answer = r"""A change on day $d$ of a period of $n$ days credits the old plan and charges the new one:
+
+$$
+\begin{aligned}
+\text{credit} &= p_\text{old} \cdot \frac{n - d}{n} \\
+\text{due} &= \left\lfloor p_\text{new} \cdot \frac{n - d}{n} \right\rceil - \text{credit}
+\end{aligned}
+$$
+
+So going from $10 to $30 halfway through costs $10.[^rounding] The test fails because \(n\) is fixed at 365.
+
+```mermaid
+flowchart LR
+  A[Plan changes] --> B{Costs more?}
+  B -- Yes --> C[Charge now]
+  B -- No --> D[Credit the next invoice]
+```
+
+[^rounding]: Amounts are rounded half to even, once for each line."""
+    return [
+        prompt("How does ledgerline/__init__.py prorate a change of plan? Check tests/**/*_proration.py too."),
+        step("", shell("pytest --color=yes -k proration", output, 1)),
+        step(answer),
+    ]

@@ -62,6 +62,7 @@ def write_demo(path: Path, directory: Path, state: Path) -> None:
         "Why is the order list slow?": routine.speed_up(Module("order")),
         "Wrong date on shipments from Tokyo": routine.fix_time_zone(Module("shipment")),
         "Strict types for budgets": routine.add_types(Module("budget")),
+        "How is a change of plan prorated?": highlights.explanation(),
     }
     with closing(create_database(draft, directory)) as database, database:
         pace = 4 * MINUTE_MS

@@ -63,7 +63,8 @@ class Session(Struct, frozen=True, kw_only=True, gc=False):
     archived: bool
     agent: str | None
     model: ModelChoice | None
-    cost: float
+    cost: float  # all that the source has counted, also for a title and for messages that are gone
+    tokens: int
     failed: bool
     undo_message_id: str | None
     undo_part_id: str | None
@@ -151,6 +152,15 @@ class AskedQuestion(Struct, frozen=True):
     answer: str | None
 
 
+class Amount(Struct, frozen=True):
+    """What a call has found: lines read, files listed, matches, or a language server's errors."""
+
+    number: int
+    noun: Literal["line", "entry", "file", "match", "error"]
+    total: int | None = None
+    has_more: bool = False
+
+
 class Tool(Struct, frozen=True, tag=True, kw_only=True):
     """A tool call. `name` and `input` are the source's own, and are only shown or searched, never interpreted."""
 
@@ -160,7 +170,8 @@ class Tool(Struct, frozen=True, tag=True, kw_only=True):
     status: ToolStatus
     input: dict[str, Any]
     target: str  # what the call is about: a command, a path, a pattern
-    output: str = ""
+    output: str = ""  # without wrappers; the lines of a file that was read are numbered, as in "12: text"
+    amount: Amount | None = None
     error: str = ""  # for a rejected call, the user's reason
     exit_code: int | None = None
     changes: tuple[FileChange, ...] = ()
@@ -222,6 +233,7 @@ class Message(Struct, frozen=True, kw_only=True):
     role: Literal["user", "assistant", "system"]
     parts: list[Part]
     created: int = 0
+    completed: int | None = None
     finished: bool = True
     agent: str | None = None
     model: ModelChoice | None = None

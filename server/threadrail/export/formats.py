@@ -16,6 +16,7 @@ from threadrail.export.markdown import as_markdown, literal
 from threadrail.history.histories import Histories
 from threadrail.history.walk import batches
 from threadrail.render.formats import moment
+from threadrail.render.sections import sections_of
 from threadrail.render.static_files import stylesheet
 from threadrail.render.templating import macros, render
 
@@ -48,20 +49,25 @@ class Exporter:
         for batch in self._messages(session):
             blocks = []
             for message in batch:
-                if message.role == "user" or (message.role == "assistant" and speaker != "assistant"):
+                if any(tool.by_user for tool in message.tools):
+                    speaker = "user"
+                    blocks.append(f"## User’s command · {moment(message.created)}")
+                elif message.role == "user" or (message.role == "assistant" and speaker != "assistant"):
                     speaker = message.role
                     blocks.append(f"## {speaker.capitalize()} · {moment(message.created)}")
                 blocks.append(or_stand_in(convert, message))
             yield "".join(f"\n{block}\n" for block in blocks if block)
 
     def _html(self, session: Session) -> Iterator[str]:
-        convert = partial(macros("message.html").article, session=session, embed=partial(self._embedded, session))
+        def convert(message: Message) -> str:
+            return str(macros("message.html").article(message, session, partial(self._embedded, session, message)))
+
         yield render("export.html", session=session, stylesheet=stylesheet())
         for batch in self._messages(session):
             yield "\n".join(or_stand_in(convert, message) for message in batch)
         yield "\n</main>\n</body>\n</html>\n"
 
-    def _embedded(self, session: Session, part: Part) -> str:
+    def _embedded(self, session: Session, message: Message, part: Part) -> str:
         """What the page would fetch: a card's body, or an attachment as a URL."""
         if isinstance(part, Attachment):
             with suppress(Refusal):
@@ -69,4 +75,4 @@ class Exporter:
                 return f"data:{part.safe_mime};base64,{base64.b64encode(content).decode()}"
             return ""
         # Colouring every file that was ever read would take most of the time.
-        return Markup(macros("bodies.html", uncoloured=True).body(part))
+        return Markup(macros("bodies.html", uncoloured=True).body(part, sections_of(part, message, session.directory)))

@@ -26,7 +26,8 @@ class Listing:
     @cached_property
     def _children(self) -> Mapping[str | None, list[Session]]:
         children = defaultdict(list)
-        for session in self.newest_first:
+        offspring = (session for session in self.newest_first if session.parent_id)
+        for session in sorted(offspring, key=lambda each: (-each.created, each.id)):  # not by activity, which reorders
             children[session.parent_id].append(session)
         return dict(children)
 
@@ -34,7 +35,7 @@ class Listing:
         return self._children.get(session_id, [])
 
     def descendants(self, session_id: str) -> Iterator[tuple[Session, int]]:
-        """Lists a session's descendants, depth first, each with its depth."""
+        """Lists a session's descendants, depth first and the last started first, each with its depth."""
         seen = {session_id}  # 1.x does not check parents, so they can form a loop
         pending = [(child, 1) for child in reversed(self.children(session_id))]
         while pending:

@@ -12,6 +12,7 @@ from threadrail.domain.wire import Identifier
 from threadrail.history.scope import SessionRequest
 from threadrail.render.markdown import render_markdown
 from threadrail.render.templating import render
+from threadrail.render.typed import typed
 from threadrail_shared.limits import BATCH_IDS, EXCERPT_CHARS
 from threadrail_shared.replies import MessagePreview
 
@@ -49,5 +50,6 @@ def _preview(message: Message) -> MessagePreview:
                 result = (part.error or part.output)[:TOOL_OUTPUT_CHARS]
                 calls.append(f"{part.name} {part.target[:TOOL_OUTPUT_CHARS]}\n{result}".strip())
     text, tools = ("\n\n".join(filter(None, pieces))[:EXCERPT_CHARS] for pieces in (prose, calls))
-    html = render("preview.html", prose=render_markdown(text, highlight=False), tools=tools).strip()
+    shown = typed(text) if message.role == "user" else render_markdown(text, highlight=False)
+    html = render("preview.html", prose=shown, tools=tools).strip()
     return MessagePreview(id=message.id, text=text, tools=tools, html=html)

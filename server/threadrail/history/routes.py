@@ -106,7 +106,7 @@ def history_endpoints(histories: Histories, catalog: Catalog, outlines: Outlines
         page = outlines.page(request)
         entries: list[OutlineEntry] = []
         for packed in page.leaves:
-            ids, positions, types, tools, reasoning, tool_names, _ = leaf.columns(packed) or [[]] * 7
+            ids, positions, types, tools, reasoning, tool_names = leaf.columns(packed)[:6] or [[]] * 6
             entries += map(OutlineEntry, ids, positions, types, tools, reasoning, tool_names)
         return OutlinePage(entries, page.checkpoints, page.total, page.cursor)
 

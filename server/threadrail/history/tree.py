@@ -1,7 +1,8 @@
 """Lays the sessions out as the rows of the sidebar: by project, children under their parent."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from threadrail.domain.model import Session
@@ -16,6 +17,7 @@ class Row(NamedTuple):
     session: Session | None = None
     depth: int = 0
     sessions: int = 0
+    name: str = ""  # of a project
 
 
 def sidebar_rows(
@@ -47,8 +49,9 @@ def sidebar_rows(
     favourites = [session for session in shown.values() if session.id in pinned]
     if favourites:
         rows += [Row("pinned", ""), *(Row("session", "", session) for session in favourites)]
+    names = _distinct_names(projects)
     for project, roots in projects.items():
-        rows.append(Row("project", project, sessions=len(roots)))
+        rows.append(Row("project", project, sessions=len(roots), name=names[project]))
         if project in collapsed and not query:
             continue
         whole = query or len(projects) == 1 or project in expanded
@@ -57,3 +60,16 @@ def sidebar_rows(
         if not whole and len(roots) > SESSIONS_PER_PROJECT:
             rows.append(Row("more", project, sessions=len(roots)))
     return rows
+
+
+def _distinct_names(folders: Collection[str]) -> dict[str, str]:
+    """Names each folder by the shortest end of its path that no other has."""
+    names, pending, length = {}, {folder: PurePath(folder).parts for folder in folders}, 1
+    while pending:
+        ends = Counter(parts[-length:] for parts in pending.values())
+        for folder, parts in list(pending.items()):
+            if ends[parts[-length:]] == 1 or length >= len(parts):
+                names[folder] = str(PurePath(*parts[-length:]))
+                del pending[folder]
+        length += 1
+    return names

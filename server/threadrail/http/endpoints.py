@@ -15,6 +15,8 @@ from starlette.routing import Route
 from threadrail.domain.cancellation import in_thread
 from threadrail.domain.errors import Reason, Refusal
 from threadrail.domain.wire import Wire, in_plain_words
+from threadrail.domain.zone import use_zone
+from threadrail_shared.places import ZONE_HEADER, ZONE_PARAMETER
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -87,6 +89,9 @@ class Endpoint:
         return Route(PATH_PARAMETER.sub(r"{\1:path}", self.path), self._respond, methods=[self.method])
 
     async def _respond(self, request: Request) -> Response:
+        zone_name = request.headers.get(ZONE_HEADER) or request.query_params.get(ZONE_PARAMETER)
+        if zone_name:
+            use_zone(zone_name)
         try:
             work = self._call(*await self._arguments(request))
             result = await (work if self.writes else _unless_client_leaves(request, work))

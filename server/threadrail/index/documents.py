@@ -1,14 +1,13 @@
 """What is searchable in a message, a title or a report."""
 
 import hashlib
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from threadrail.domain.model import Attachment, FileChange, Message, Notice, Part, ReportNotice, Session, Tool
-from threadrail.domain.report import Report, Submission
+from threadrail.domain.model import Attachment, FileChange, Message, Part, ReportNotice, Session, Tool
+from threadrail.domain.report import Report
 from threadrail.domain.unreadable import or_stand_in
 from threadrail.index.tokens import BREAK, marked, tokens_of
-from threadrail.render.terminal import strip_terminal_codes
+from threadrail.render.sections import report_sections, sections_of
 from threadrail_shared.leaf import Position
 from threadrail_shared.words import spread
 
@@ -37,7 +36,7 @@ def message_document(message: Message, session: Session) -> Document:
 
 
 def _message_document(message: Message, session: Session) -> Document:
-    tokens = tokens_of([text for part in message.parts for text in texts_of(part)])
+    tokens = tokens_of([text for part in message.parts for text in texts_of(part, message, session.directory)])
     tools = [part for part in message.parts if isinstance(part, Tool)]
     changes = tuple(message.changes(session.directory))
     facets = [
@@ -80,30 +79,13 @@ def report_document(report: Report, session: Session) -> Document:
 
     It counts as a copy, so that once delivered, its card in the parent is found instead.
     """
-    return Document(
-        report.id, None, "", session.updated, _content_id(report.id), True, tokens_of(report_texts(report.content))
-    )
+    tokens = tokens_of([section.readable for section in report_sections(report.content)])
+    return Document(report.id, None, "", session.updated, _content_id(report.id), True, tokens)
 
 
-def texts_of(part: Part) -> list[str]:
-    match part:
-        case Tool():
-            paths = [change.path for change in part.changes if change.path != part.target]
-            texts = [*_values(part.input), *paths, part.output, part.error]
-        case Attachment():
-            texts = [part.name]
-        case Notice():
-            texts = [] if part.kind == "done" else [part.title, part.text]
-        case ReportNotice() if part.whole:
-            texts = report_texts(part.whole)
-        case _:
-            texts = [part.text]
-    return [strip_terminal_codes(text) if "\x1b" in text else text for text in texts if text]
-
-
-def report_texts(content: Submission) -> list[str]:
-    artifacts = (f"{each.value} {each.label or ''}" for each in content.artifacts)
-    return [content.title, content.summary, content.abstract or "", *artifacts]
+def texts_of(part: Part, message: Message, directory: str) -> list[str]:
+    texts = [section.readable for section in sections_of(part, message, directory)]
+    return texts + [path for path in paths_of(part) if path not in texts]  # a card shows them from the folder on
 
 
 def paths_of(part: Part) -> list[str]:
@@ -116,16 +98,6 @@ def paths_of(part: Part) -> list[str]:
 
 def changed_lines(change: FileChange) -> str:
     return "\n".join(line for line in change.patch.split("\n") if line.startswith(("+", "-")))
-
-
-def _values(arguments: object) -> Iterator[str]:
-    pending = [arguments]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict | list):
-            pending += reversed(value.values() if isinstance(value, dict) else value)
-        elif value is not None and not isinstance(value, bool):
-            yield str(value)
 
 
 def _content_id(text: str) -> int:

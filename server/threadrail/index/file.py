@@ -1,6 +1,5 @@
 """index.db: its format, and reading it. Nothing in it is the only copy."""
 
-from array import array
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from threadrail.domain.cancellation import STEPS_BETWEEN_CHECKS, Abandoned, is_a
 from threadrail.history.outline import RANGES_PER_READ, Range
 from threadrail_shared.leaf import Position
 
-FORMAT = 4  # raise it when the tables or the tokens change; the file is then built again
+FORMAT = 5  # raise it when the tables or the tokens change; the file is then built again
 BUSY_TIMEOUT_MS = 2000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
@@ -27,7 +26,7 @@ SCHEMA = """
 
     create table range (
         session integer references session on delete cascade,
-        after, through, digest text, size integer, docids blob, leaf blob,
+        after, through, digest text, size integer, leaf blob,
         primary key (session, after)
     );
 
@@ -40,7 +39,7 @@ SCHEMA = """
     );
     create unique index doc_by_position on doc (session, position);
     create index doc_by_content on doc (content_id);
-    create index doc_by_spending on doc (session, model, cost, tokens) where tokens is not null and is_copy = 0;
+    create index doc_by_spending on doc (session, is_copy, model, cost, tokens) where tokens is not null;
 
     create table edit (
         docid integer references doc on delete cascade, number integer,
@@ -116,7 +115,7 @@ class IndexFile:
         return empty
 
 
-def docids_by_digest(connection: apsw.Connection, session_id: str) -> dict[str, "array[int]"]:
-    """The documents of each range of a session, in the order of its messages."""
-    sql = "select digest, docids from session join range on session = number where id = ?"
-    return {digest: array("q", docids) for digest, docids in connection.execute(sql, (session_id,))}
+def indexed_digests(connection: apsw.Connection, session_id: str) -> set[str]:
+    """Names the ranges of a session that the index has."""
+    sql = "select digest from session join range on session = number where id = ?"
+    return {digest for (digest,) in connection.execute(sql, (session_id,))}

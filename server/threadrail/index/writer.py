@@ -1,7 +1,6 @@
 """Writes the index a batch at a time. Each batch is one transaction, so a crash loses only work."""
 
 import time
-from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -195,9 +194,9 @@ class Writer:
 
     def _write_range(self, session: int, found: Range) -> None:
         span = session, found.after, found.through
-        sql = "select docid from doc where session = ? and position > ? and position <= ? order by position"
-        docids = array("q", (docid for (docid,) in self._connection.execute(sql, span)))
+        sql = "select count(*) from doc where session = ? and position > ? and position <= ?"
+        size = self._connection.execute(sql, span).get
         self._connection.execute("delete from range where session = ? and after >= ? and after < ?", span)
-        if len(docids) == found.size:  # else it changed while it was read, and the next pass will see that
-            fields = (*span, found.digest, found.size, docids.tobytes(), found.leaf)
-            self._connection.execute("insert into range values (?, ?, ?, ?, ?, ?, ?)", fields)
+        if size == found.size:  # else it changed while it was read, and the next pass will see that
+            fields = (*span, found.digest, found.size, found.leaf)
+            self._connection.execute("insert into range values (?, ?, ?, ?, ?, ?)", fields)

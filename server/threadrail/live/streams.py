@@ -4,14 +4,12 @@ import asyncio
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from markupsafe import escape
-
 from threadrail.domain.driver import Driver
 from threadrail.domain.events import CommandEnded, Delta, Event, PartEnded, RunEnded, StreamKind
 from threadrail.history.histories import Histories
 from threadrail.live.hub import Hub, Tab
 from threadrail.render.streaming import GrowingMarkdown
-from threadrail.render.terminal import strip_terminal_codes
+from threadrail.render.terminal import as_html
 from threadrail_shared.replies import StreamUpdate
 
 FLUSH_SECONDS = 0.016
@@ -35,7 +33,7 @@ class _Stream:
 
     def update(self, tab: Tab) -> StreamUpdate:
         """Gives all that the tab lacks, however far behind it is."""
-        blocks, tail = [], f"<div>{escape(strip_terminal_codes(self._plain).rstrip())}</div>"
+        blocks, tail = [], f"<div>{as_html(self._plain.rstrip())}</div>"
         if self._markdown:
             self._markdown.render()
             blocks, tail = self._markdown.blocks, self._markdown.tail

@@ -1,7 +1,7 @@
 """The tabs of the panel beside a session, and the usage chart."""
 
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from itertools import pairwise
 from typing import Annotated, Literal
 
@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from threadrail.checkouts.recorder import Recorder
 from threadrail.delegation.removal import Removal
+from threadrail.domain import zone
 from threadrail.domain.wire import Identifier, SessionAddress, Wire
 from threadrail.history.catalog import Catalog
 from threadrail.history.histories import Histories
@@ -34,6 +35,7 @@ class PromptsQuery(SessionAddress):
 
 class ChartQuery(Wire):
     days: Annotated[int, Meta(ge=1, le=366)] = 30
+    month: Literal["", "this", "last"] = ""  # of the calendar, in place of `days`
     by: Literal["model", "project"] = "model"
     measure: Literal["cost", "tokens"] = "cost"
 
@@ -85,7 +87,7 @@ def inspector_endpoints(
         session, listing = histories.session(address.session_id), catalog.listing()
         root = (listing.ancestors(session.id) or [session])[-1]
         family = [(root, 0), *listing.descendants(root.id)][:MAX_LISTED]
-        spent = usage.totals_by(totals.of_sessions([each.id for each, _ in family]), lambda each: each.session_id)
+        spent = usage.totals_by(totals.of_sessions([each for each, _ in family]), lambda each: each.session_id)
         costs = {each.name: each.cost for each in spent}
         rows = [
             (each, depth, activity.condition(each), costs.get(each.id, 0), reports.headings(each.id))
@@ -96,8 +98,8 @@ def inspector_endpoints(
     @endpoints.get("/ui/s/{sessionID}/inspector/usage")
     def session_usage(address: SessionAddress) -> Response:
         session = histories.session(address.session_id)
-        descendants = [each.id for each, _ in catalog.listing().descendants(session.id)]
-        spent = totals.of_sessions([session.id, *descendants])
+        descendants = [each for each, _ in catalog.listing().descendants(session.id)]
+        spent = totals.of_sessions([session, *descendants])
         own = [each for each in spent if each.session_id == session.id]
         return fragment(
             "inspector.html", "usage", own, spent, len(descendants), usage.totals_by(spent, model_of), is_ready()
@@ -105,16 +107,26 @@ def inspector_endpoints(
 
     @endpoints.get("/ui/usage")
     def usage_chart(query: ChartQuery) -> Response:
-        first, sessions = date.today() - timedelta(query.days - 1), catalog.listing().by_id
+        (first, last), listing = _days_of(query), catalog.listing()
+        sessions = listing.by_id
 
         def project_of(spending: Spending) -> str:
             return from_home(sessions[spending.session_id].project_root)
 
-        since, until = (
-            datetime.combine(day, time()).timestamp() * 1000 for day in (first, date.today() + timedelta(1))
-        )
-        spent = [each for each in totals.over_time(int(since)) if each.session_id in sessions and each.time < until]
-        chart = usage.chart(spent, model_of if query.by == "model" else project_of, first, query.days, query.measure)
+        spent = totals.over_time(zone.start_of(first), listing.newest_first)
+        until = zone.start_of(last + timedelta(1))
+        spent = [each for each in spent if each.session_id in sessions and each.time < until]
+        name_of = model_of if query.by == "model" else project_of
+        chart = usage.chart(spent, name_of, first, (last - first).days + 1, query.measure)
         return fragment("usage.html", "chart", chart, query, is_ready())
 
     return endpoints
+
+
+def _days_of(query: ChartQuery) -> tuple[date, date]:
+    """Gives the first and the last day of a chart."""
+    today = zone.now().date()
+    if not query.month:
+        return today - timedelta(query.days - 1), today
+    last = today if query.month == "this" else today.replace(day=1) - timedelta(1)
+    return last.replace(day=1), last

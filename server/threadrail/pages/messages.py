@@ -61,7 +61,7 @@ def message_endpoints(
             for number, part in enumerate(message.parts)
             if isinstance(part, Attachment) and not _is_mentioned(part, message)
         ]
-        markdown = as_markdown(message, log.session.directory)
+        markdown = message.text if message.role == "user" else as_markdown(message, log.session.directory)
         return AboutMessage(
             caption=caption, markdown=markdown, text=message.text, attachments=attached, mentions=_mentions(message)
         )
@@ -123,7 +123,17 @@ def message_endpoints(
     def first_at(query: TimeQuery) -> FoundMessage:
         with histories.open(query.session_id) as log:
             header = log.first_since(query.time)
-        return FoundMessage(messageID=header.id if header else None)
+            if header is None:
+                return FoundMessage(messageID=None, note="This session has no messages.")
+            created = log.message(header).created
+        day, when = formats.moment(query.time, "%d %b %Y"), formats.moment(created)
+        if created < query.time:
+            note = f"This session ends before {day}. Its last message is from {when}."
+        elif formats.moment(created, "%d %b %Y") != day:
+            note = f"This session has nothing from {day}. The next message is from {when}."
+        else:
+            note = f"This message is from {when}."
+        return FoundMessage(messageID=header.id, note=note)
 
     @endpoints.get("/ui/reports/{id}")
     def report(address: ReportAddress) -> Response:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -11,19 +12,20 @@ from starlette.responses import Response, StreamingResponse
 
 from threadrail.domain.cancellation import in_thread
 from threadrail.domain.errors import Refusal
-from threadrail.domain.model import Attachment, Part
+from threadrail.domain.model import Attachment, Message, Part, Session
 from threadrail.domain.unreadable import or_else
 from threadrail.domain.wire import MessageAddress, QueryText, Wire
 from threadrail.history.catalog import Catalog
 from threadrail.history.histories import Histories
 from threadrail.history.outline import OutlineRequest, Outlines
 from threadrail.history.scope import SessionRequest, scoped
-from threadrail.history.tree import sidebar_rows
+from threadrail.history.tree import Row, sidebar_rows
 from threadrail.history.windows import Target, anchor, window_at, window_between
 from threadrail.http.downloads import download
 from threadrail.http.endpoints import Endpoints
 from threadrail.live.activity import Activity
 from threadrail.pages.windows import render_screen, render_window
+from threadrail.render.sections import sections_of
 from threadrail.render.templating import fragment, render
 from threadrail_shared.leaf import Position
 from threadrail_shared.limits import MAX_RESIDENT
@@ -53,33 +55,48 @@ class SidebarRequest(Wire):
     collapsed: frozenset[str] = frozenset()
     expanded: frozenset[str] = frozenset()
     pinned: frozenset[str] = frozenset()
+    reveal: str = ""  # a session whose row the slab is to hold
 
 
 class PartAddress(MessageAddress):
     index: Annotated[int, Meta(ge=0)]
 
 
+class BodyQuery(PartAddress):
+    whole: bool = False
+
+
 def transcript_endpoints(histories: Histories, catalog: Catalog, outlines: Outlines, activity: Activity) -> Endpoints:
     endpoints = Endpoints()
 
-    def read_part(address: PartAddress) -> Part:
+    def read_part(address: PartAddress) -> tuple[Part, Message, Session]:
         with histories.open(address.session_id) as log:
-            parts = log.message(anchor(log, address.message_id)).parts
-        if address.index >= len(parts):
+            message = log.message(anchor(log, address.message_id))
+        if address.index >= len(message.parts):
             raise Refusal("not_found", "That part is no longer in the message.")
-        return parts[address.index]
+        return message.parts[address.index], message, log.session
 
     @endpoints.query("/ui/sessions")
     def sidebar(request: SidebarRequest) -> SidebarSlab:
-        rows = sidebar_rows(
-            catalog.listing(),
+        listing = catalog.listing()
+        lay_out = partial(
+            sidebar_rows,
+            listing,
             request.q,
             archived=request.archived,
             collapsed=request.collapsed,
-            expanded=request.expanded,
             pinned=request.pinned,
         )
-        slab = rows[request.offset : request.offset + request.limit]
+        rows, expanded = lay_out(expanded=request.expanded), None
+        revealed = _row_of(request.reveal, rows)
+        if revealed is None and request.reveal in listing.by_id:
+            expanded = (listing.ancestors(request.reveal) or [listing.by_id[request.reveal]])[-1].project_root
+            rows = lay_out(expanded=request.expanded | {expanded})
+            revealed = _row_of(request.reveal, rows)
+        first = request.offset
+        if revealed is not None and not first <= revealed < first + request.limit:
+            first = max(0, revealed - request.limit // 2)
+        slab = rows[first : first + request.limit]
         html = render(
             "session_rows.html",
             rows=slab,
@@ -88,7 +105,7 @@ def transcript_endpoints(histories: Histories, catalog: Catalog, outlines: Outli
             condition=activity.condition,
             total_rows=len(rows),
         )
-        return SidebarSlab(html=html, total=len(rows))
+        return SidebarSlab(html=html, total=len(rows), first=first, revealed=revealed, expanded=expanded)
 
     def read_screen(request: WindowRequest) -> RenderedWindow:
         revision = histories.revision_of(request.session_id)
@@ -131,19 +148,21 @@ def transcript_endpoints(histories: Histories, catalog: Catalog, outlines: Outli
         )
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/parts/{index}")
-    def part_body(address: PartAddress) -> Response:
-        part = read_part(address)
+    def part_body(address: BodyQuery) -> Response:
+        part, message, session = read_part(address)
         if isinstance(part, Attachment):
             raise Refusal("not_found", "That part has no text.")
-        whole = f"/ui/s/{segment(address.session_id)}/m/{segment(address.message_id)}/download"
-        return or_else(
-            lambda: fragment("bodies.html", "body", part, whole),
-            lambda: fragment("bodies.html", "unreadable", whole),
-        )
+        url = f"/ui/s/{segment(address.session_id)}/m/{segment(address.message_id)}/download"
+
+        def body() -> Response:
+            sections = sections_of(part, message, session.directory)
+            return fragment("bodies.html", "body", part, sections, address.whole, url)
+
+        return or_else(body, lambda: fragment("bodies.html", "unreadable", url))
 
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/attachments/{index}")
     def attachment(address: PartAddress) -> Response:
-        part = read_part(address)
+        part, _, _ = read_part(address)
         if not isinstance(part, Attachment):
             raise Refusal("not_found", "That part is not an attachment.")
         return download([histories.content(address.session_id, part)], part.name, part.safe_mime)
@@ -155,3 +174,7 @@ def transcript_endpoints(histories: Histories, catalog: Catalog, outlines: Outli
         return download([native], f"{address.message_id}.json", "application/json")
 
     return endpoints
+
+
+def _row_of(session_id: str, rows: list[Row]) -> int | None:
+    return next((index for index, row in enumerate(rows) if row.session and row.session.id == session_id), None)

@@ -19,5 +19,9 @@ class Budget:
 
     def check(self) -> None:
         self._calls += 1
-        if self._calls % 16 == 0 and time.thread_time() > self._deadline:
+        if self._calls % 16 == 0:
+            self.check_now()
+
+    def check_now(self) -> None:
+        if time.thread_time() > self._deadline:
             raise OverBudget

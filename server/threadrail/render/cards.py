@@ -1,13 +1,12 @@
-"""What a tool call's one line says, and what its body needs."""
+"""What a tool call's one line says."""
 
-import re
 from typing import NamedTuple
 
 import msgspec
 
-from threadrail.domain.model import Tool
+from threadrail.domain.model import Amount, Tool
 from threadrail.domain.paths import relative
-from threadrail.render.formats import counted
+from threadrail.render.formats import counted, plural
 
 MAX_TARGET_CHARS = 200
 
@@ -26,7 +25,6 @@ _VERBS = {  # by the name of one of our tools, or by kind: while it runs or wait
     "read_report": ("Read a report", "Read a report"),
     "search_history": ("Recall", "Recalled"),
 }
-_NUMBERED_LINE = re.compile(r"^(\d{1,9}): ?(.*)$", re.MULTILINE)
 
 
 class ToolLine(NamedTuple):
@@ -36,42 +34,42 @@ class ToolLine(NamedTuple):
     tone: str  # a status other than completed, or empty
 
 
+def tool_target(tool: Tool, directory: str) -> str:
+    if tool.todos:
+        return counted(len(tool.todos), "task")
+    if tool.questions:
+        return " · ".join(asked.text for asked in tool.questions)
+    if len(tool.changes) > 1 or any(change.old_path for change in tool.changes):
+        names = ([relative(path, directory) for path in (each.old_path, each.path) if path] for each in tool.changes)
+        return ", ".join(map(" → ".join, names))
+    return relative(tool.target, directory)
+
+
 def tool_line(tool: Tool, directory: str) -> ToolLine:
-    target, result = relative(tool.target, directory), ""
-    moves = [change for change in tool.changes if change.old_path]
-    if moves:
-        names = (f"{relative(each.old_path, directory)} → {relative(each.path, directory)}" for each in moves)
-        others = (relative(each.path, directory) for each in tool.changes if not each.old_path)
-        target = ", ".join([*names, *others])
-    elif tool.kind == "todo":
-        target = counted(len(tool.todos), "task")
+    result = ""
+    if tool.todos:
         result = f"{sum(todo.status == 'completed' for todo in tool.todos)} done"
-    elif tool.kind == "question":
-        target = " · ".join(asked.text for asked in tool.questions)
-        result = " · ".join(asked.answer for asked in tool.questions if asked.answer is not None)[:MAX_TARGET_CHARS]
-    elif tool.kind in ("read", "grep", "glob") and tool.output:
-        lines = tool.output.rstrip().count("\n") + 1
-        has_heading = tool.kind == "read" and not tool.output[0].isdigit()
-        result = counted(lines - 1 if has_heading else lines, "line")
+    elif tool.questions:
+        result = " · ".join(asked.answer for asked in tool.questions if asked.answer is not None)
+    elif tool.amount:
+        result = _in_words(tool.amount)
     tone = "" if tool.status == "completed" else tool.status
     if tool.status in ("failed", "stopped"):
         result = tool.status
     elif tool.status == "rejected":
-        result = f"rejected: {tool.error}"[:MAX_TARGET_CHARS] if tool.error else "rejected"
+        result = f"rejected: {tool.error}" if tool.error else "rejected"
     elif tool.exit_code:
         result, tone = f"exit {tool.exit_code}", "failed"
     verbs = _VERBS.get(tool.own_name) or _VERBS.get(tool.kind)
     verb = verbs[tool.status == "completed"] if verbs else tool.name[:MAX_TARGET_CHARS]
-    return ToolLine(verb, target[:MAX_TARGET_CHARS], result, tone)
+    return ToolLine(verb, tool_target(tool, directory), result[:MAX_TARGET_CHARS], tone)
 
 
-def numbered_source(output: str) -> tuple[str, str] | None:
-    """The line numbers and the code of a file that was read."""
-    lines = _NUMBERED_LINE.findall(output)
-    if not lines:
-        return None
-    numbers, code = zip(*lines, strict=True)
-    return "\n".join(numbers), "\n".join(code)
+def _in_words(amount: Amount) -> str:
+    words = counted(amount.number, amount.noun) if amount.number else f"no {plural(amount.noun)}"
+    if amount.total and amount.total > amount.number:
+        return f"{words}, of {amount.total:,}"
+    return f"{words}, of more" if amount.has_more else words
 
 
 def pretty_json(value: object) -> str:

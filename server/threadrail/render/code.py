@@ -1,7 +1,7 @@
 """Syntax highlighting, with few classes and no element for plain tokens."""
 
+from contextlib import suppress
 from functools import cache, lru_cache
-from html import escape
 from itertools import groupby
 from pathlib import PurePath
 
@@ -11,6 +11,7 @@ from pygments.lexers import get_all_lexers, get_lexer_by_name
 from pygments.token import Token, _TokenType
 
 from threadrail.render.budget import Budget, OverBudget
+from threadrail.render.styled import Run, between, html_of
 
 MAX_HIGHLIGHTED_CHARS = 40_000
 MAX_HIGHLIGHTED_LINE_CHARS = 500  # a lexer's worst cases are within one regular expression, which cannot be stopped
@@ -36,28 +37,30 @@ def language_of(path: str) -> str:
 
 
 def highlight(code: str, language: str, budget: Budget | None = None) -> Markup:
+    return Markup(html_of(coloured(code, language, budget)))
+
+
+def coloured(code: str, language: str, budget: Budget | None = None) -> list[Run]:
     """Colours code. It stays plain where the language is unknown or the code is past a bound."""
-    small = len(code) <= MAX_HIGHLIGHTED_CHARS and max(map(len, code.split("\n"))) <= MAX_HIGHLIGHTED_LINE_CHARS
     lexer = _lexer(language.lower())
-    if small and lexer:
-        try:
-            return Markup("".join(_spans(lexer, code, budget or Budget())))
-        except OverBudget:
-            pass
-    return Markup.escape(code)
+    if lexer and len(code) <= MAX_HIGHLIGHTED_CHARS and max(map(len, code.split("\n"))) <= MAX_HIGHLIGHTED_LINE_CHARS:
+        with suppress(OverBudget):
+            runs = _lexed(lexer, code, budget or Budget())
+            if "".join(text for _, text in runs) == f"{code}\n":  # some lexers drop what they do not expect
+                return between(runs, 0, len(code))
+    return [("", code)]
 
 
-def _spans(lexer: Lexer, code: str, budget: Budget) -> list[str]:
-    spans = []
-    # Lexers need the last line ended, and a final line break shows as nothing.
-    for name, tokens in groupby(lexer.get_tokens(code), lambda token: _class_of(token[0])):
+def _lexed(lexer: Lexer, code: str, budget: Budget) -> list[Run]:
+    runs = []
+    tokens = lexer.get_tokens_unprocessed(f"{code}\n")  # lexers need the last line ended
+    for name, group in groupby(tokens, lambda token: _class_of(token[1])):
         pieces = []
-        for _, piece in tokens:
+        for _, _, piece in group:
             budget.check()
             pieces.append(piece)
-        text = escape("".join(pieces), quote=False)
-        spans.append(f'<span class="{name}">{text}</span>' if name else text)
-    return spans
+        runs.append((name, "".join(pieces)))
+    return runs
 
 
 @cache
@@ -68,7 +71,7 @@ def _class_of(token: _TokenType) -> str:
 @lru_cache(maxsize=64)
 def _lexer(language: str) -> Lexer | None:
     alias = _aliases().get(language)
-    return get_lexer_by_name(alias, stripnl=False) if alias else None
+    return get_lexer_by_name(alias) if alias else None
 
 
 @cache

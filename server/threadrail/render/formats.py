@@ -3,6 +3,7 @@
 import time
 from pathlib import Path, PurePath
 
+from threadrail.domain import zone
 from threadrail.domain.paths import relative as relative
 
 _YEAR_9999_SECONDS = 253_402_000_000
@@ -13,7 +14,17 @@ def moment(milliseconds: int, pattern: str = "%d %b %Y, %H:%M") -> str:
     seconds = milliseconds / 1000
     if not 0 < seconds < _YEAR_9999_SECONDS:
         return ""
-    return time.strftime(pattern, time.localtime(seconds)).lstrip("0")
+    return zone.local(milliseconds).strftime(pattern).lstrip("0")
+
+
+def duration(milliseconds: int) -> str:
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours:,} h {minutes} min".removesuffix(" 0 min")
+    if minutes:
+        return f"{minutes} min {seconds} s".removesuffix(" 0 s")
+    return f"{seconds} s" if seconds else "<1 s"
 
 
 def age(milliseconds: int) -> str:
@@ -33,7 +44,11 @@ def compact(count: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return {"entry": "entries", "match": "matches"}.get(noun, f"{noun}s")
 
 
 def from_home(path: str) -> str:

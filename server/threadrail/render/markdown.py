@@ -2,44 +2,62 @@
 
 import re
 import threading
+import time
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from cachetools import LRUCache, cached
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from markupsafe import Markup
+from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.tasklists import tasklists_plugin
 
-from threadrail.render import code
+from threadrail.render import code, diagrams
 from threadrail.render.budget import Budget, OverBudget
+from threadrail.render.direction import direction, has_right_to_left
+from threadrail.render.markdown_syntax import model_syntax
+from threadrail.render.maths import mathml
 
 MAX_MARKDOWN_CHARS = 200_000
 MAX_LINKIFIED_CHARS = 20_000  # the search for bare links is quadratic at worst, and cannot be stopped
 MAX_TABLE_CELLS = 20_000
 MAX_NESTING = 38
+MAX_DIAGRAM_SECONDS = 3  # for one text; diagrams after that stay as their source
 CACHE_CHARS = 1_200_000
 
 _LIVE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_PROSE_BLOCKS = ("paragraph", "heading", "bullet_list", "ordered_list", "blockquote", "table", "th", "td")
+_PROSE_BLOCKS = ("paragraph", "heading", "bullet_list", "ordered_list", "blockquote", "table", "footnote_reference")
 _CODE_BLOCK = Markup(
-    '<div class="code" dir="ltr"><button class="copy" type="button" data-action="copy-code">Copy</button>'
-    '<pre tabindex="0"><code>{}</code></pre></div>'
+    '<div class="code" dir="ltr"><button class="copy" type="button" data-action="copy-code" aria-label="Copy">'
+    '</button><pre tabindex="0"><code>{}</code></pre></div>'
 )
+_DIAGRAM = Markup(
+    '<figure class="diagram"><img src="{0.url}" width="{0.width}" height="{0.height}" alt="Diagram">'
+    '<details><summary aria-label="Source"></summary>{1}</details></figure>'
+)
+_THOUGHT = Markup('<details class="thought"{}><summary aria-label="Reasoning"></summary>{}</details>')
 
 Environment = dict[str, Any]
 
 
-def render_afresh(text: str, *, highlight: bool = True, keep_breaks: bool = False) -> Markup:
-    """Renders Markdown without the cache. Text past a bound of size or time is shown plain."""
+def render_afresh(text: str, *, highlight: bool = True) -> Markup:
+    """Renders Markdown without the cache. Text past a bound of size or time is shown plain.
+
+    Without `highlight`, code has no colours and diagrams are not drawn.
+    """
     if len(text) <= MAX_MARKDOWN_CHARS and text.count("|") <= MAX_TABLE_CELLS:
         try:
             # Looking for bare links doubles the time of parsing, and none can lack these characters.
             linkify = "://" in text and len(text) <= MAX_LINKIFIED_CHARS
-            parser = _parser(linkify, keep_breaks, threading.get_ident())
-            return Markup(parser.render(text, {"budget": Budget(len(text)), "highlight": highlight}))
+            parser = _parser(linkify, threading.get_ident())
+            draw_until = time.monotonic() + MAX_DIAGRAM_SECONDS
+            environment = {"budget": Budget(len(text)), "highlight": highlight, "draw_until": draw_until}
+            return Markup(parser.render(text, environment))
         except (OverBudget, RecursionError):
             pass
     return Markup('<p class="plain" dir="auto">{}</p>').format(text)
@@ -78,20 +96,21 @@ def closed(text: str) -> str:
 
 @cache
 def _block_parser() -> MarkdownIt:
-    return MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+    return MarkdownIt("commonmark", {"html": False}).enable("table").use(model_syntax).disable("inline")
 
 
 @lru_cache(maxsize=64)
-def _parser(linkify: bool, breaks: bool, _thread: int) -> MarkdownIt:
+def _parser(linkify: bool, _thread: int) -> MarkdownIt:
     """Makes a parser for each thread, since the link finder keeps state."""
-    parser = MarkdownIt(
-        "commonmark", {"html": False, "linkify": linkify, "breaks": breaks, "maxNesting": MAX_NESTING + 3}
-    )
-    parser.enable(["table", "strikethrough"]).use(tasklists_plugin)
+    options = {"html": False, "linkify": linkify, "maxNesting": MAX_NESTING + 3, "inline_definitions": True}
+    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+    parser.use(model_syntax).use(tasklists_plugin).use(footnote_plugin, inline=False, move_to_end=False)
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # `_anchor` decides what a link may do
+    parser.core.ruler.push("directions", _set_directions)
     if linkify and parser.linkify:
         parser.enable("linkify")
         parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # or main.py would be a Paraguayan site
-    parser.block.ruler.before("table", "budget", _check_budget)
+    parser.block.ruler.before("maths", "budget", _check_budget)
     parser.inline.ruler.after("text", "budget", _check_budget)
     rules: dict[str, Any] = {
         "fence": _code,
@@ -99,8 +118,18 @@ def _parser(linkify: bool, breaks: bool, _thread: int) -> MarkdownIt:
         "link_open": _link,
         "image": _image,
         "html_inline": _checkbox,
+        "maths_inline": _maths,
+        "maths_block": _maths,
+        "thought": _thought,
+        "definition": _definition,
+        "footnote_ref": _footnote_mark,
+        "footnote_reference_open": _footnote,
+        "footnote_reference_close": lambda *_: "</div>\n",
+        "table_open": _table,
+        "table_close": lambda *_: "</table></div>\n",
+        "th_open": _cell,
+        "td_open": _cell,
     }
-    rules |= {f"{block}_open": _directed for block in _PROSE_BLOCKS} | {"table_close": _table_close}
     for name, rule in rules.items():
         parser.add_render_rule(name, rule)
     return parser
@@ -113,17 +142,30 @@ def _check_budget(state: Any, *_: object) -> bool:
     return False
 
 
-def _directed(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Environment) -> str:
+def _set_directions(state: StateCore) -> None:
+    """Gives each block the direction of all the prose in it."""
+    is_mixed = has_right_to_left(state.src)
+    blocks: list[tuple[Token, int]] = []  # those that are open, and where their texts begin
+    texts: list[str] = []
+    for token in state.tokens:
+        if token.type == "inline":
+            texts.append(token.content)
+        elif token.nesting == 1:
+            blocks.append((token, len(texts)))
+        elif token.nesting == -1:
+            opening, start = blocks.pop()
+            if opening.type.removesuffix("_open") in _PROSE_BLOCKS:
+                opening.attrs["dir"] = direction(" ".join(texts[start:])) if is_mixed else "auto"
+
+
+def _table(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
+    return f'<div class="table" dir="{tokens[index].attrs["dir"]}" tabindex="0"><table>'
+
+
+def _cell(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
     token = tokens[index]
-    token.attrs["dir"] = "auto"
-    if token.type in ("th_open", "td_open"):
-        # A cell takes its table's direction, which a cell with one of its own would give no text to decide by.
-        del token.attrs["dir"]
-    alignment = token.attrs.pop("style", None)
-    if alignment:  # the page allows no inline style
-        token.attrs["class"] = str(alignment).replace("text-align:", "align-")
-    wrapper = '<div class="table" tabindex="0">' if token.type == "table_open" else ""
-    return wrapper + renderer.renderToken(tokens, index, options, env)
+    alignment = str(token.attrs.get("style", "")).removeprefix("text-align:")  # the page allows no inline style
+    return f'<{token.tag} class="align-{alignment}">' if alignment else f"<{token.tag}>"
 
 
 def _checkbox(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
@@ -132,14 +174,47 @@ def _checkbox(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object)
     return f'<input type="checkbox" {state} disabled>'
 
 
-def _table_close(*_: object) -> str:
-    return "</table></div>"
-
-
 def _code(_: RendererHTML, tokens: Sequence[Token], index: int, __: Any, env: Environment) -> str:
     token = tokens[index]
     language = next(iter(token.info.split()), "") if env["highlight"] else ""
-    return str(_CODE_BLOCK.format(code.highlight(token.content.removesuffix("\n"), language, env["budget"])))
+    block = _CODE_BLOCK.format(code.highlight(token.content.removesuffix("\n"), language, env["budget"]))
+    if language.lower() == "mermaid" and time.monotonic() < env["draw_until"]:
+        picture = diagrams.picture(token.content)
+        if picture:
+            block = _DIAGRAM.format(picture, block)
+    return f"{block}\n"
+
+
+def _maths(_: RendererHTML, tokens: Sequence[Token], index: int, __: Any, env: Environment) -> str:
+    token = tokens[index]
+    env["budget"].check_now()
+    drawn = mathml(token.content, block=token.block)
+    if token.block:
+        source = str(_CODE_BLOCK.format(token.info))
+        return f'<div class="maths" dir="ltr" tabindex="0">{drawn}</div>\n' if drawn else source
+    return drawn or str(Markup.escape(token.info))
+
+
+def _thought(_: RendererHTML, tokens: Sequence[Token], index: int, __: Any, env: Environment) -> str:
+    token = tokens[index]
+    inner = render_afresh(re.sub("^<", "&lt;", token.content), highlight=env["highlight"])
+    return str(_THOUGHT.format(" open" if token.meta["is_open"] else "", inner))
+
+
+def _definition(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
+    """Shows a link's definition, which is often a list of sources, or no definition at all: `[TODO]: soon`."""
+    meta = tokens[index].meta
+    label, url, title = (Markup.escape(unquote(meta[name])) for name in ("label", "url", "title"))
+    return f'<p class="footnote" dir="auto">[{label}]: {_anchor(meta["url"])}{url}</a> {title}</p>\n'
+
+
+def _footnote_mark(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
+    return str(Markup("<sup>{}</sup>").format(tokens[index].meta["label"]))
+
+
+def _footnote(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
+    token = tokens[index]
+    return str(Markup('<div class="footnote" dir="{}"><sup>{}</sup>').format(token.attrs["dir"], token.meta["label"]))
 
 
 def _link(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
@@ -155,4 +230,4 @@ def _anchor(url: str) -> str:
     """Opens a link. A relative link would point into Threadrail itself, so it only shows its target."""
     if _LIVE_LINK.match(url):
         return str(Markup('<a href="{}" target="_blank" rel="noopener noreferrer">').format(url))
-    return str(Markup('<a title="{}">').format(url[:200]))
+    return str(Markup('<a title="{}">').format(unquote(url)))

@@ -9,20 +9,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from threadrail.domain.model import Part
-from threadrail.render import cards, code, formats, terminal
+from threadrail.render import cards, code, formats, sections, terminal
 from threadrail.render.diff import diff_blocks
+from threadrail.render.direction import direction
 from threadrail.render.markdown import render_markdown
+from threadrail.render.typed import typed
 from threadrail_shared.places import segment
 from threadrail_shared.words import some
 
 INLINE_TEXT_CHARS = 64_000  # a window sends no more of one text until it is opened
-MAX_SHOWN_CHARS = 200_000
 
 _FILTERS = (
     formats.age,
     formats.basename,
     formats.compact,
     formats.counted,
+    formats.duration,
     formats.from_home,
     formats.moment,
     formats.money,
@@ -30,13 +32,16 @@ _FILTERS = (
     segment,
     formats.short_path,
     some,
-    cards.numbered_source,
     cards.pretty_json,
     cards.tool_line,
     code.highlight,
     code.language_of,
     terminal.show_control_characters,
-    terminal.strip_terminal_codes,
+    sections.has_title,
+    sections.sections_of,
+    sections.report_sections,
+    direction,
+    typed,
     diff_blocks,
 )
 
@@ -58,7 +63,8 @@ def environment() -> Environment:
     )
     jinja.filters |= {function.__name__: function for function in _FILTERS}
     jinja.filters |= {"markdown": render_markdown, "checksum": _checksum, "kind": lambda part: type(part).__name__}
-    jinja.globals |= {"INLINE_TEXT_CHARS": INLINE_TEXT_CHARS, "MAX_SHOWN_CHARS": MAX_SHOWN_CHARS}
+    jinja.filters["terminal"] = terminal.as_html
+    jinja.globals |= {"INLINE_TEXT_CHARS": INLINE_TEXT_CHARS, "LINE_NUMBER": sections.LINE_NUMBER}
     return jinja
 
 

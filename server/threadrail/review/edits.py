@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from threadrail.checkouts.changes import Change
 from threadrail.checkouts.file_history import FileHistory
-from threadrail.domain.model import Session
+from threadrail.domain.model import Message, Session
 from threadrail.history.histories import Histories
 from threadrail.history.walk import batches, read_without_text
 from threadrail.index.totals import Edit, Totals
@@ -43,10 +43,17 @@ class Edits:
         self._diffs = diffs
 
     def of_turn(self, session: Session, turn: Turn) -> list[ChangedFile]:
+        return self.of_messages(session, self.messages_of(session, turn))
+
+    def messages_of(self, session: Session, turn: Turn) -> list[Message]:
+        """Reads a turn's messages without their text."""
         with self._histories.open(session.id) as log:
             messages = [read_without_text(log, turn.prompt)]
         for batch in batches(self._histories, session.id, read_without_text, turn.prompt.position, turn.end):
             messages += batch
+        return messages
+
+    def of_messages(self, session: Session, messages: list[Message]) -> list[ChangedFile]:
         return self.listed(session, self._file_history.of_messages(session, messages))
 
     def listed(self, session: Session, changes: list[Change]) -> list[ChangedFile]:

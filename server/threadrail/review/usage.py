@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from threadrail.domain import zone
 from threadrail.index.totals import Spending
 
 MAX_SERIES = 6  # what colours can tell apart
@@ -49,7 +50,7 @@ def chart(spending: list[Spending], name_of: Callable[[Spending], str], first: d
     colours = {each.name: each.colour for each in series}
     values = {first + timedelta(offset): [0.0] * len(drawn) for offset in range(days)}
     for each in spending:
-        stack = values.get(date.fromtimestamp(each.time / 1000))
+        stack = values.get(zone.local(each.time).date())
         if stack:
             stack[colours[name_of(each)]] += getattr(each, measure)
     peak = max(map(sum, values.values()))

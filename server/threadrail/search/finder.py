@@ -1,16 +1,35 @@
-"""Searches one session completely: by the index where it is current, and by reading where it is not."""
+"""Reads one session through: for find, and for a search in what the index does not have yet."""
 
-from array import array
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import msgspec
+import zstandard
+from cachetools import TTLCache
 
 from threadrail.domain.cancellation import stop_if_abandoned
+from threadrail.domain.model import Message, Session
+from threadrail.domain.unreadable import or_stand_in
 from threadrail.history.histories import Histories
 from threadrail.history.outline import Checkpoint, OutlineRequest, Outlines
 from threadrail.index.documents import Document, message_document
-from threadrail.index.file import IndexFile, docids_by_digest
+from threadrail.index.file import IndexFile, indexed_digests
+from threadrail.render.sections import sections_of
 from threadrail.search.query import Query
+from threadrail_shared.leaf import marks_of
+from threadrail_shared.words import flatten
+
+CACHE_BYTES = 128 << 20  # compressed; 100,000 messages take about 60 MB
+CACHE_SECONDS = 600
+
+# UTF-8 has neither byte, so no query can match across them.
+_BETWEEN_MESSAGES, _BETWEEN_SECTIONS = b"\xff", b"\xfe"
+
+
+class Stretch(NamedTuple):
+    first: int  # the index of its first message in the session
+    size: int
+    checkpoint: Checkpoint
 
 
 class Finder:
@@ -18,57 +37,77 @@ class Finder:
         self._histories = histories
         self._outlines = outlines
         self._index = index
+        self._lock = threading.Lock()
+        self._texts: TTLCache[tuple[str, str], bytes] = TTLCache(CACHE_BYTES, CACHE_SECONDS, getsizeof=len)
 
-    def hits(self, session_id: str, query: Query) -> bytes:
-        """One byte for each message of the outline: 1 for a hit, else 0."""
-        if query.is_empty:
-            return b""
-        indexed, matching = self._indexed(session_id, query)
-        flags = bytearray()
-        for checkpoint in self._checkpoints(session_id):
-            if checkpoint.digest in indexed:
-                flags.extend(map(matching.__contains__, indexed[checkpoint.digest]))
-            else:
-                flags.extend(map(query.admits, self._read(session_id, checkpoint)))
-        return bytes(flags)
-
-    def unindexed_hits(self, session_id: str, query: Query) -> list[Document]:
-        indexed, _ = self._indexed(session_id, None)
-        return [
-            document._replace(tokens="", changes=())
-            for checkpoint in self._checkpoints(session_id)
-            if checkpoint.digest not in indexed
-            for document in self._read(session_id, checkpoint)
-            if query.admits(document)
-        ]
-
-    def _indexed(self, session_id: str, query: Query | None) -> tuple[dict[str, "array[int]"], set[int]]:
-        """The docids of the session's ranges, and docids that match."""
-        with self._index.read() as connection:
-            indexed = docids_by_digest(connection, session_id)
-            if query is None or not indexed:
-                return indexed, set()
-            dated = "and (select created >= :after and created < :before from doc where doc.docid = words.docid)"
-            sql = f"""
-                select json_group_array(docid) from words
-                where words match :expression and docid between :first and :last {dated if query.is_dated else ""}
-            """
-            bounds = {"first": min(map(min, indexed.values())), "last": max(map(max, indexed.values()))}
-            found = connection.execute(sql, bounds | vars(query) | {"expression": query.expression}).get
-            return indexed, msgspec.json.decode(found, type=set[int])
-        return {}, set()
-
-    def _checkpoints(self, session_id: str) -> Iterator[Checkpoint]:
-        cursor = None
+    def stretches(self, session_id: str) -> list[Stretch]:
+        stretches, first, cursor = [], 0, None
         while True:
             page = self._outlines.page(OutlineRequest(session_id=session_id, cursor=cursor))
-            yield from page.checkpoints
+            for checkpoint, leaf in zip(page.checkpoints, page.leaves, strict=True):
+                stretches.append(Stretch(first, len(marks_of(leaf)), checkpoint))
+                first += stretches[-1].size
             cursor = page.cursor
             if cursor is None:
-                return
+                return stretches
 
-    def _read(self, session_id: str, checkpoint: Checkpoint) -> Iterator[Document]:
+    def counts(self, session_id: str, stretch: Stretch, text: str) -> list[int]:
+        """Counts a text's occurrences in each message. Gives no counts where there is none."""
+        shown, needle = self._shown(session_id, stretch.checkpoint), flatten(text).encode()
+        if not needle or needle not in shown:
+            return []
+        return [each.count(needle) for each in shown.split(_BETWEEN_MESSAGES)][: stretch.size]
+
+    def forget_unused(self) -> None:
+        with self._lock:
+            self._texts.expire()
+
+    def unindexed_hits(self, session_id: str, queries: Sequence[Query]) -> list[list[Document]]:
+        """Lists, for each query, the matches that the index lacks."""
+        indexed: set[str] = set()
+        with self._index.read() as connection:
+            indexed = indexed_digests(connection, session_id)
+        hits: list[list[Document]] = [[] for _ in queries]
+        for stretch in self.stretches(session_id):
+            if stretch.checkpoint.digest in indexed:
+                continue
+            for message, session in self._read(session_id, stretch.checkpoint):
+                document = message_document(message, session)
+                for query, found in zip(queries, hits, strict=True):
+                    if query.admits(document):
+                        found.append(document._replace(tokens="", changes=()))
+        return hits
+
+    def _shown(self, session_id: str, checkpoint: Checkpoint) -> bytes:
+        """Gives a stretch's text as find sees it. One thread reads at a time, so that none repeats another's work."""
+        key = session_id, checkpoint.digest
+        with self._lock:
+            packed = self._texts.get(key)
+            if packed is None:
+                texts = (_message_text(*each) for each in self._read(session_id, checkpoint))
+                # The library's result keeps a buffer as large as its input.
+                packed = bytes(memoryview(zstandard.compress(_BETWEEN_MESSAGES.join(texts), 1)))
+            if len(packed) <= CACHE_BYTES:
+                self._texts[key] = packed
+        return zstandard.decompress(packed)
+
+    def _read(self, session_id: str, checkpoint: Checkpoint) -> Iterator[tuple[Message, Session]]:
         with self._histories.open(session_id) as log:
             for header in log.headers(checkpoint.after, checkpoint.through, limit=-1):
                 stop_if_abandoned()
-                yield message_document(log.message(header), log.session)
+                yield log.message(header), log.session
+
+
+def parts_with(message: Message, session: Session, text: str) -> list[int]:
+    needle = flatten(text).encode()
+    return [index for index, shown in enumerate(_part_texts(message, session)) if needle in shown]
+
+
+def _message_text(message: Message, session: Session) -> bytes:
+    return or_stand_in(lambda shown: _BETWEEN_SECTIONS.join(_part_texts(shown, session)), message)
+
+
+def _part_texts(message: Message, session: Session) -> Iterator[bytes]:
+    for part in message.parts:
+        sections = sections_of(part, message, session.directory)
+        yield _BETWEEN_SECTIONS.join(flatten(section.shown).encode() for section in sections)

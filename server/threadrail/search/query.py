@@ -5,23 +5,27 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from threadrail.domain import zone
 from threadrail.index.documents import Document
-from threadrail.index.tokens import BREAK, MARKERS, marked
+from threadrail.index.tokens import BREAK, FILTER_NAMES, MARKERS, marked, operator_tokens, without_base64
+from threadrail.render.formats import moment
 from threadrail_shared.words import Phrase, split, spread
 
 MIN_PREFIX_CHARS = 3  # a shorter one stands for thousands of words
+MAX_VERBATIM_PHRASES = 16  # the text itself is compared afterwards
 FOREVER_MS = 1 << 62
 
 _QUOTES = '"“”„«»「」'
 _ITEM = re.compile(
     rf"""(?P<minus>-(?!-))?
-    (?:(?P<filter>role|tool|file|changed|before|after|project|session):(?=\S)(?!//))?
+    (?:(?P<filter>{"|".join(FILTER_NAMES)}):(?=\S)(?!//))?
     (?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)(?P<closed>[{_QUOTES}])?|(?P<bare>\S+))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _FLAG = re.compile(r"-(?:[A-Za-z]{1,2}\b|[\d\W])", re.ASCII)  # as in `rm -rf` and `exit -1`
 _AGE = re.compile(r"(\d{1,4})(h|d|w|mo?|y)")
 _AGE_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
+_FILTER_LABELS = {"changed": "changed line", "tool": "tool", "file": "file", "role": "speaker"}
 _SYNONYMS = {"role": {"me": "user", "prompt": "user", "agent": "assistant"}, "tool": {"bash": "shell"}}
 
 
@@ -32,14 +36,15 @@ class Query:
     places: list[tuple[str, str, bool]] = field(default_factory=list)  # project or session, its name, whether wanted
     after: int = -FOREVER_MS
     before: int = FOREVER_MS
+    terms: list[str] = field(default_factory=list, compare=False)  # how it was read, for the user
 
     @property
     def is_empty(self) -> bool:
         return self == Query()
 
     @property
-    def is_dated(self) -> bool:
-        return (self.after, self.before) != (-FOREVER_MS, FOREVER_MS)
+    def is_words_alone(self) -> bool:
+        return bool(self.wanted) and self == Query(self.phrases())
 
     @property
     def expression(self) -> str:
@@ -57,6 +62,13 @@ class Query:
             return None
         whole = Phrase(self.wanted[-1].words)
         return replace(self, wanted=[*self.wanted[:-1], whole]), replace(self, excluded=[*self.excluded, whole])
+
+    def split_by_order(self) -> "tuple[Query, Query] | None":
+        """The matches that have all words in the order in which they were typed, and the others."""
+        if len(self.wanted) < 2 or not self.is_words_alone:
+            return None
+        whole = Phrase([word for phrase in self.wanted for word in phrase.words], self.wanted[-1].open_ended)
+        return Query([whole]), replace(self, excluded=[whole])
 
     def admits(self, document: Document) -> bool:
         """What the index would answer, for a message that it does not have yet."""
@@ -85,42 +97,62 @@ class Query:
         return [phrase for name in ("", "changed", "file") for phrase in self.phrases(name)]
 
 
-def parse(text: str, now: datetime | None = None) -> Query:
+def parse(text: str) -> Query:
     query = Query()
     for item in _ITEM.finditer(text):
         name, value = (item["filter"] or "").lower(), item["bare"] or item["quoted"] or ""
         wanted = not item["minus"] or bool(item["bare"] and item[0].isascii() and _FLAG.match(item[0]))
-        moment = _moment(value, now or datetime.now()) if name in ("before", "after") else None
-        words = split(spread(value if name in MARKERS else item[0]))
-        if moment is not None:
-            if (name == "after") == wanted:
-                query.after = max(query.after, moment)
-            else:
-                query.before = min(query.before, moment)
+        time = _time(value) if name in ("before", "after") else None
+        words = _words(value if name in MARKERS else item[0])
+        if time is not None and (name == "after") == wanted:
+            query.after = max(query.after, time)
+            query.terms.append(f"from {moment(time) or value}")
+        elif time is not None:
+            query.before = min(query.before, time)
+            query.terms.append(f"until {moment(time) or value}")
         elif name in ("project", "session"):
             query.places.append((name, value, wanted))
+            query.terms.append(f"{'in' if wanted else 'not in'} the {name} {value}")
         elif words:
             typing = item.end() == len(text) and not item["closed"] and value[-1:].isalnum() and wanted
             shortest_prefix = MIN_PREFIX_CHARS if len(words) == 1 else 2
             open_ended = (typing or value.endswith("*")) and len(words[-1]) >= shortest_prefix
+            term = item[0] if wanted else item[0].removeprefix("-")
             if name in MARKERS:
                 words = marked(name, _SYNONYMS.get(name, {}).get(" ".join(words), " ".join(words)))
+                term = f"the {_FILTER_LABELS[name]} {value}"
             (query.wanted if wanted else query.excluded).append(Phrase(words, open_ended))
+            query.terms.append(term if wanted else f"without {term}")
     return query
 
 
-def _moment(text: str, now: datetime) -> int | None:
-    """Reads a time, a day or an age. A day stands for its start, in this machine's time zone."""
-    text, midnight = text.lower(), now.replace(hour=0, minute=0, second=0, microsecond=0)
+def as_typed(text: str) -> Query:
+    """Reads a query as plain text, without operators. It matches at least the messages that hold this very text."""
+    phrases = [Phrase(words) for words in map(_words, text.split()) if words]
+    if phrases and text[-1].isalnum() and len(phrases[-1].words[-1]) >= MIN_PREFIX_CHARS:
+        phrases[-1] = phrases[-1]._replace(open_ended=True)
+    operators = [Phrase([token]) for token in operator_tokens(spread(text))]
+    return Query(operators[:MAX_VERBATIM_PHRASES] + phrases[:MAX_VERBATIM_PHRASES])
+
+
+def _words(text: str) -> list[str]:
+    kept, _, _ = without_base64(spread(text).replace("\0", " ")).partition("\0")  # the phrase ends where base64 is cut
+    return split(kept)
+
+
+def _time(text: str) -> int | None:
+    """Reads a time, a day or an age. A day stands for its start, in the reader's zone."""
+    text, now = text.lower(), zone.now()
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     with suppress(ValueError, OverflowError, OSError):
         age = _AGE.fullmatch(text)
         if age:
-            moment = now - timedelta(hours=int(age[1]) * _AGE_HOURS[age[2][0]])
+            time = now - timedelta(hours=int(age[1]) * _AGE_HOURS[age[2][0]])
         elif text in ("today", "yesterday"):
-            moment = midnight - timedelta(days=text == "yesterday")
+            time = midnight - timedelta(days=text == "yesterday")
         elif day := re.fullmatch(r"(\d{4})(?:[-/.](\d\d?))?(?:[-/.](\d\d?))?", text):
-            moment = datetime(int(day[1]), int(day[2] or 1), int(day[3] or 1))
+            time = datetime(int(day[1]), int(day[2] or 1), int(day[3] or 1))
         else:
-            moment = datetime.fromisoformat(text.upper())
-        return int(moment.timestamp() * 1000)
+            time = datetime.fromisoformat(text.upper())
+        return zone.milliseconds_at(time)
     return None

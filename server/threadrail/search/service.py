@@ -1,29 +1,31 @@
 """Searches all sessions. The index proposes, and each hit is checked against the source before it is shown."""
 
-from collections.abc import Callable, Iterator
-from typing import Annotated, Literal
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
-from threadrail.domain.cancellation import stop_if_abandoned
-from threadrail.domain.errors import Refusal
-from threadrail.domain.model import Message, Reasoning, ReportNotice, Session, Tool
-from threadrail.domain.unreadable import or_stand_in
+from threadrail.domain.model import Session
 from threadrail.domain.wire import Identifier, PathText, QueryText, Wire, typed_path
 from threadrail.history.catalog import Catalog
 from threadrail.history.histories import Histories
-from threadrail.index.documents import TITLE_KEY, report_texts, title_stamp
 from threadrail.index.file import IndexFile
 from threadrail.index.writer import with_docids
 from threadrail.reports.store import ReportStore
-from threadrail.search.candidates import Candidate, newest_matches
+from threadrail.search.candidates import NEWEST, Candidate, Scope, newest_matches
 from threadrail.search.finder import Finder
-from threadrail.search.query import Query, parse
-from threadrail.search.snippets import SNIPPET_CHARS, message_snippet, plain_snippet
+from threadrail.search.hits import Hit, HitReader
+from threadrail.search.partial import best_partial_matches, words_of
+from threadrail.search.query import Query, as_typed, parse
+from threadrail.search.snippets import SNIPPET_CHARS, Sought
 from threadrail_shared.words import fold
 
 RANKED_BATCH = 300  # relevance orders this many of the newest hits, then the next so many
-NEWEST = 1 << 60
+HITS_IN_A_ROW = 3  # of one session, before the other sessions of a batch have their turn
+MAX_MISSES = 1000  # messages that one request reads in vain, as for a text without words
+PARTIAL_CANDIDATES = 40
+PARTIAL_HITS = 10
 
 
 class SearchRequest(Wire):
@@ -32,28 +34,24 @@ class SearchRequest(Wire):
     directory: PathText | None = None
     sort: Literal["relevance", "time"] = "relevance"
     limit: Annotated[int, Meta(ge=1, le=1000)] = 20
-    cursor: Annotated[str, Meta(pattern=r"^[012]:[0-9]{1,18}:[0-9]{1,4}$")] | None = None
-
-
-class Hit(Wire):
-    """`messageID` is null for a title, and for a report that no transcript shows. `matches` count code points."""
-
-    session_id: str
-    message_id: str | None
-    snippet: str
-    matches: list[tuple[int, int]]
-    source: str
-    created: int
-    title: str
-    directory: str
-    part: int | None = None
-    report_id: str | None = None
+    cursor: Annotated[str, Meta(pattern=r"^[0-3]:[0-9]{1,18}:[0-9]{1,4}$")] | None = None
 
 
 class Results(Wire):
+    """Where there is no hit at all, `partial` has the messages with the most of the query's words."""
+
     hits: list[Hit]
     cursor: str | None
     complete: bool
+    partial: list[Hit] = []
+
+
+class Tier(NamedTuple):
+    """Hits that all come before those of the next tier."""
+
+    query: Query
+    scope: Scope
+    verbatim: bool | None = None  # whether its hits must hold the very text, or must not
 
 
 class Search:
@@ -70,52 +68,88 @@ class Search:
         self._catalog = catalog
         self._index = index
         self._finder = finder
-        self._reports = reports
+        self._reader = HitReader(histories, reports)
         self._is_ready = is_ready
 
-    def run(self, request: SearchRequest, snippet_chars: int = SNIPPET_CHARS) -> Results:
-        query, was_ready, faults = parse(request.q), self._is_ready(), self._index.faults
+    def run(
+        self,
+        request: SearchRequest,
+        snippet_chars: int = SNIPPET_CHARS,
+        keep: Callable[[Hit], bool] = lambda hit: True,
+        skipped: Collection[str] = (),
+        max_misses: int | None = MAX_MISSES,
+    ) -> Results:
+        """Lists the hits that `keep` accepts.
 
-        def complete() -> bool:
-            """Tells whether all was searched. The search itself may have come upon damage."""
-            return (was_ready or request.session_id is not None) and self._index.faults == faults
-
-        sessions = self._sessions(request, query)
-        if query.is_empty or sessions == []:
-            return Results([], None, complete())
-        hits: list[Hit] = []
-        for cursor, candidate in self._candidates(request, query, sessions):
-            hit = self._hit(candidate, query, snippet_chars)
-            if hit:
-                if len(hits) == request.limit:
-                    return Results(hits, cursor, complete())
-                hits.append(hit)
-        return Results(hits, None, complete())
-
-    def _candidates(
-        self, request: SearchRequest, query: Query, sessions: list[str] | None
-    ) -> Iterator[tuple[str, Candidate]]:
-        """Yields candidates, each with the cursor that begins at it: a tier, the top of a batch, and a place in it.
-
-        By relevance, whole words come before longer ones. Most searches then never have to expand a prefix.
+        It may add to the `skipped` sessions as it goes, but the cursor then only tells that there is more.
         """
-        unindexed = self._unindexed(request.session_id, query) if request.session_id else {}
-        scored, halves = request.sort == "relevance", query.split_by_prefix()
-        tiers = (query, *(halves or ()))
-        begins_with_whole_words = bool(halves) and scored and not unindexed
-        cursor = request.cursor or f"{int(begins_with_whole_words)}:{NEWEST}:0"
-        tier, upper, skipped = map(int, cursor.split(":"))
-        while tier < len(tiers):
-            batch = []
-            with self._index.read() as connection:
-                batch = newest_matches(connection, tiers[tier], sessions, upper, RANKED_BATCH + 1, scored=scored)
-            batch, onward = _merged(batch, {} if tier else unindexed, upper)
+        was_ready, faults = self._is_ready(), self._index.faults
+        sought = Sought(request.q, parse(request.q))
+        tiers = self._tiers(request, sought.query, skipped)
+        results, misses = Results([], None, False), 0
+        for cursor, tier, candidate in self._candidates(request, tiers):
+            if candidate.session_id in skipped:
+                continue
+            hit = self._reader.read(candidate, sought, snippet_chars)
+            if hit and tier.verbatim not in (None, hit.verbatim):
+                hit = None
+            if (hit and len(results.hits) == request.limit) or misses == max_misses:
+                results.cursor = cursor
+                break
+            if hit and keep(hit):
+                results.hits.append(hit)
+            else:
+                misses += 1
+        if tiers and not (results.hits or results.cursor or request.cursor):
+            partial = filter(keep, self._partial(sought.query, tiers[-1].scope, snippet_chars))
+            results.partial = list(partial)[: min(request.limit, PARTIAL_HITS)]
+        # The search itself may have come upon damage.
+        results.complete = (was_ready or request.session_id is not None) and self._index.faults == faults
+        return results
+
+    def _tiers(self, request: SearchRequest, query: Query, skipped: Collection[str]) -> list[Tier]:
+        """Puts first the very text, where it could be read as operators or has no words.
+
+        By relevance, words in their typed order come before scattered ones, and whole words before longer ones. Most
+        searches then never have to expand a prefix.
+        """
+        if not request.q.strip():
+            return []
+        queries = [] if query.is_empty else [query]
+        if request.sort == "relevance" and queries:
+            whole, *longer = query.split_by_prefix() or [query]
+            queries = [*(whole.split_by_order() or [whole]), *longer]
+        scope = Scope(self._sessions(request, query), skipped)
+        if query.is_words_alone:
+            return [Tier(each, scope) for each in queries]
+        very_text = Tier(as_typed(request.q), Scope(self._sessions(request, Query()), skipped), verbatim=True)
+        return [very_text, *(Tier(each, scope, verbatim=False) for each in queries)]
+
+    def _candidates(self, request: SearchRequest, tiers: list[Tier]) -> Iterator[tuple[str, Tier, Candidate]]:
+        """Yields candidates, each with the cursor that begins at it: a tier, the top of a batch, and a place in it."""
+        unindexed = self._unindexed(request.session_id, tiers)
+        number, upper, offset = map(int, (request.cursor or f"0:{NEWEST}:0").split(":"))
+        while number < len(tiers):
+            tier, batch = tiers[number], []
+            scored = request.sort == "relevance" and bool(tier.query.wanted)
+            if tier.scope.sessions != []:
+                with self._index.read() as connection:
+                    batch = newest_matches(connection, tier.query, tier.scope, upper, RANKED_BATCH + 1, scored=scored)
+            batch, onward = _merged(batch, unindexed[number], upper)
             top = batch[0].docid if batch else 0
             batch.sort(key=lambda each: (each.score, -each.created))
-            yield from ((f"{tier}:{top}:{offset}", each) for offset, each in enumerate(batch[skipped:], skipped))
-            if onward is None and tier == 0:
-                return
-            tier, upper, skipped = tier + (onward is None), onward or NEWEST, 0
+            batch = _in_turns(batch) if scored else batch
+            yield from ((f"{number}:{top}:{place}", tier, each) for place, each in enumerate(batch[offset:], offset))
+            number, upper, offset = number + (onward is None), onward or NEWEST, 0
+
+    def _partial(self, query: Query, scope: Scope, chars: int) -> list[Hit]:
+        candidates = []
+        with self._index.read() as connection:
+            candidates = best_partial_matches(connection, query, scope, PARTIAL_CANDIDATES)
+        sought = Sought("", Query(words_of(query)))
+        hits = filter(None, (self._reader.read(each, sought, chars) for each in candidates))
+        # A long output has many words by chance, but seldom in one snippet.
+        return sorted(hits, key=_words_shown, reverse=True)
 
     def _sessions(self, request: SearchRequest, query: Query) -> list[str] | None:
         """Lists the sessions to search. None stands for all."""
@@ -130,58 +164,33 @@ class Search:
             and all(_is_in(session, kind, name) == wanted for kind, name, wanted in query.places)
         ]
 
-    def _unindexed(self, session_id: str, query: Query) -> dict[str, Candidate]:
-        """Finds the hits that the index lacks, each with about the docid that it will get."""
-        documents = self._finder.unindexed_hits(session_id, query)
-        return {
-            document.key: Candidate(docid, session_id, document.key, True, document.stamp, document.created)
-            for docid, document in with_docids(documents, lambda document: document.created)
-        }
-
-    def _hit(self, candidate: Candidate, query: Query, chars: int) -> Hit | None:
-        stop_if_abandoned()
-        try:
-            with self._histories.open(candidate.session_id) as log:
-                session, header = log.session, log.find(candidate.key) if candidate.is_message else None
-                message = log.message(header) if header and header.stamp == candidate.stamp else None
-        except Refusal as refusal:
-            if refusal.reason != "session_missing":
-                raise
-            return None
-        is_report = not candidate.is_message and candidate.key != TITLE_KEY
-        report = self._reports.find(candidate.key) if is_report else None
-        if message:
-            snippet = or_stand_in(lambda shown: message_snippet(shown, query, chars), message)
-            source = _source(message, snippet.part)
-        elif candidate.key == TITLE_KEY and candidate.stamp == title_stamp(session):
-            snippet, source = plain_snippet([session.title], query, chars), "title"
-        elif report:
-            snippet, source = plain_snippet(report_texts(report.content), query, chars), "report"
-        else:
-            return None
-        return Hit(
-            session.id,
-            message.id if message else None,
-            snippet.text,
-            snippet.matches,
-            source,
-            candidate.created,
-            session.title,
-            session.directory,
-            snippet.part,
-            report.id if report else None,
-        )
+    def _unindexed(self, session_id: str | None, tiers: list[Tier]) -> list[dict[str, Candidate]]:
+        """Finds each tier's hits in one session that the index lacks, with about the docids that they will get."""
+        if session_id is None or not tiers:
+            return [{} for _ in tiers]
+        found = self._finder.unindexed_hits(session_id, [tier.query for tier in tiers])
+        return [
+            {
+                document.key: Candidate(docid, session_id, document.key, True, document.stamp, document.created)
+                for docid, document in with_docids(documents if tier.scope.sessions else [], lambda each: each.created)
+            }
+            for tier, documents in zip(tiers, found, strict=True)
+        ]
 
 
-def _source(message: Message, part: int | None) -> str:
-    match None if part is None else message.parts[part]:
-        case Tool(name=name):
-            return name
-        case Reasoning():
-            return "reasoning"
-        case ReportNotice():
-            return "report"
-    return message.role
+def _in_turns(ranked: list[Candidate]) -> list[Candidate]:
+    """Lets the sessions take turns, so that none fills the list."""
+    seen: Counter[str] = Counter()
+    turns = {}
+    for candidate in ranked:
+        turns[candidate] = seen[candidate.session_id] // HITS_IN_A_ROW
+        seen[candidate.session_id] += 1
+    return sorted(ranked, key=turns.__getitem__)
+
+
+def _words_shown(hit: Hit) -> int:
+    """Counts the letters of the different words that a snippet marks, so that short ones count little."""
+    return sum(map(len, {fold(hit.snippet[start:end]) for start, end in hit.matches}))
 
 
 def _merged(

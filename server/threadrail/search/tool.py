@@ -8,6 +8,7 @@ from threadrail.delegation.tools import AgentTool
 from threadrail.domain.model import Session
 from threadrail.domain.wire import Camel
 from threadrail.render.formats import moment
+from threadrail.search.hits import Hit
 from threadrail.search.service import Search, SearchRequest
 
 RECALLED_CHARS = 600
@@ -28,6 +29,7 @@ class Recalled(Camel):
 class Recollection(Camel):
     hits: list[Recalled]
     has_more: bool
+    partial: list[Recalled]
 
 
 def search_tool(search: Search) -> AgentTool:
@@ -35,12 +37,19 @@ def search_tool(search: Search) -> AgentTool:
         """Search all of your own session, including what a compaction has dropped from your context.
 
         It covers prompts, answers, reasoning, and the input and output of tools. All words must occur in one message.
+        If none has them all, `partial` has those with the most.
         You can use "phrases", -exclusions, and role:user, tool:shell, file:path or changed:word.
         """
-        asked = SearchRequest(request.query, caller.id, limit=request.limit + 1)
-        results = search.run(asked, snippet_chars=RECALLED_CHARS)
-        hits = [hit for hit in results.hits if not hit.source.endswith("search_history")][: request.limit]
-        recalled = [Recalled(hit.message_id, hit.source, moment(hit.created), hit.snippet) for hit in hits]
-        return Recollection(recalled, results.cursor is not None or len(results.hits) > request.limit)
+        asked = SearchRequest(request.query, caller.id, limit=request.limit)
+        results = search.run(asked, RECALLED_CHARS, _is_no_search, max_misses=None)
+        return Recollection(_recalled(results.hits), results.cursor is not None, _recalled(results.partial))
 
     return search_history
+
+
+def _is_no_search(hit: Hit) -> bool:
+    return not hit.source.endswith("search_history")
+
+
+def _recalled(hits: list[Hit]) -> list[Recalled]:
+    return [Recalled(hit.message_id, hit.source, moment(hit.created), hit.snippet) for hit in hits]

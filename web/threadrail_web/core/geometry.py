@@ -15,6 +15,7 @@ MAX_SPACER_PX = 4_000_000  # browsers cap heights, and lose whole pixels well be
 TOOL_MARKS = frozenset({Mark.TOOL, Mark.EDIT, Mark.FAILED_TOOL})
 FILTERS: dict[str, frozenset[Mark]] = {
     "all": frozenset(Mark),
+    "talk": frozenset(Mark) - TOOL_MARKS,
     "prompts": frozenset({Mark.PROMPT}),
     "errors": frozenset({Mark.ERROR, Mark.FAILED_TOOL}),
     "edits": frozenset({Mark.EDIT}),
@@ -119,12 +120,13 @@ class ScrollMap(NamedTuple):
         return self.clamp(max(min(offset, top - margin), bottom + margin - self.viewport))
 
 
-def bands(marks: bytes, mark: int, count: int) -> list[int]:
-    """Which of `count` equal bands of a session hold the mark. The work follows the bands, not the session."""
-    found, index = [], marks.find(mark)
+def densities(marks: bytes | bytearray, mark: int, count: int) -> dict[int, float]:
+    """Tells how often each of `count` equal bands of a session has the mark, against the band that has it most."""
+    found, index = {}, marks.find(mark)
     while index >= 0:
         band = index * count // len(marks)
-        found.append(band)
         next_band_start = math.ceil((band + 1) * len(marks) / count)
+        found[band] = marks.count(mark, index, next_band_start)
         index = marks.find(mark, next_band_start)
-    return found
+    most = max(found.values(), default=1)
+    return {band: number / most for band, number in found.items()}

@@ -13,6 +13,7 @@ from threadrail_shared.leaf import Entry, Position
 from threadrail_web.core.sessions import Json
 
 _entries = lru_cache(maxsize=16)(leaf.unpack)
+_minutes = lru_cache(maxsize=16)(leaf.minutes_of)
 
 
 def content_address(content: bytes) -> str:
@@ -53,6 +54,11 @@ class Outline:
     @cached_property
     def marks(self) -> bytes:
         return b"".join(each.marks for each in self.ranges)
+
+    def minute_at(self, index: int) -> int:
+        """Costs far less than a whole entry, for sampling across a long session."""
+        block = self.block_of(index)
+        return int(_minutes(self.ranges[block].leaf)[index - self.starts[block]])
 
     def block_of(self, index: int) -> int:
         return bisect_right(self.starts, index) - 1

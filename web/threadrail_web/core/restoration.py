@@ -13,7 +13,7 @@ MAX_INDEXES = 16
 MAX_ENTRIES = 200_000
 MAX_BYTES = 16 << 20
 SAVE_DELAY_SECONDS = 0.5
-MANIFEST_KEY = "outline-index-v2"
+MANIFEST_KEY = "outline-index-v3"
 
 
 class Restoration:

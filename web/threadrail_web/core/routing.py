@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable
 from typing import Protocol
 
-from threadrail_shared.places import Place
+from threadrail_shared.places import Opened, Place
 from threadrail_web.core.sessions import Json
 from threadrail_web.core.stores import ValueStore
 
@@ -62,7 +62,7 @@ class Router:
     def remember(self) -> Place | None:
         place = self._here()
         if place:
-            self._keep(_BY_SESSION, place.session_id, place if place.message_id else None)
+            self._keep(_BY_SESSION, place.session_id, place if place.message_id or place.opened else None)
             if self._key:
                 self._keep(_BY_ENTRY, self._key, place)
         return place
@@ -91,14 +91,14 @@ class Router:
         kept = self._store.load(name, Json()).get(key)
         if not kept:
             return None
-        session_id, message_id, offset = kept
-        return Place(session_id, message_id, offset, saved=True)
+        session_id, message_id, offset, *opened = kept
+        return Place(session_id, message_id, offset, saved=True, opened=tuple(map(Opened._make, opened)))
 
     def _keep(self, name: str, key: str, place: Place | None) -> None:
         places = self._store.load(name, Json())
         places.pop(key, None)
         if place:
-            places[key] = [place.session_id, place.message_id, place.offset]
+            places[key] = [place.session_id, place.message_id, place.offset, *place.opened]
         self._store.save(name, dict(list(places.items())[-MAX_SAVED_PLACES:]))
 
 

@@ -37,6 +37,7 @@ class Inspector:
             live.on(kind, lambda _: self._refresh_if_open())
         session.on_change.append(self._on_session)
         session.on_move.append(self._on_move)
+        overview.on_change.append(self._on_move)
         for tab, key in TABS.items():
             label = f"Show or hide the session’s {tab}"
             actions.command(f"inspect-{tab}", label, key, partial(self._toggle, tab), lambda: bool(session.head))
@@ -64,9 +65,14 @@ class Inspector:
 
     def _toggle(self, tab: str) -> None:
         self._open("" if tab == self._tab else tab)
+        if self._tab and dom.is_narrow():  # it covers the transcript
+            self._content.focus()
 
     def _open(self, tab: str) -> None:
-        self._tab, self._around, self._element.hidden = tab, None, not tab
+        had_focus = self._element.matches(":focus-within")
+        self._tab, self._around, self._prompt, self._element.hidden = tab, None, "", not tab
+        if had_focus and not tab:
+            self._scroller.focus()
         storage.save("inspector", tab)
         if tab:
             storage.save("inspector-tab", tab)
@@ -92,7 +98,7 @@ class Inspector:
             dom.refill(self._content, dom.parse(html))
             if earlier is None or earlier[:2] != self._shown[:2]:
                 self._content.scrollTop, self._prompt = 0, ""
-            self._mark_prompt()
+        self._mark_prompt()
         if "data-incomplete" in html:
             self._refresh.request()
 
@@ -111,7 +117,9 @@ class Inspector:
         for marked in dom.find_all(".current", self._content):
             marked.classList.remove("current")
         item = self._content.querySelector(dom.with_data("prompt", self._prompt))
-        if item:
+        if not item:
+            self._prompt = ""  # so that it is brought into view once it is listed
+        else:
             item.classList.add("current")
             if earlier != self._prompt:
                 item.scrollIntoView(dom.options(block="nearest" if earlier else "center"))

@@ -10,10 +10,11 @@ from threadrail_shared.replies import AboutMessage, Capability, MadeSession
 from threadrail_web.ui.acting.file_actions import FileActions
 from threadrail_web.ui.acting.message_menu import MessageMenu
 from threadrail_web.ui.browser import client
+from threadrail_web.ui.browser.clipboard import copy_fetched, copy_text
 from threadrail_web.ui.composing.panel import Panel
 from threadrail_web.ui.reading.session_view import SessionView
 from threadrail_web.ui.shell.actions import Actions
-from threadrail_web.ui.shell.notices import Notices, copy_text
+from threadrail_web.ui.shell.notices import Notices
 from threadrail_web.ui.shell.viewer import Viewer
 
 
@@ -35,8 +36,11 @@ def add_message_actions(
         actions.command(name, label, key, lambda: menu.address and run(*menu.address), available)
 
     async def copy_markdown(session_id: str, message_id: str) -> None:
-        about = await client.get(AboutMessage, f"{client.message_url(session_id, message_id)}/about")
-        await copy_text(about["markdown"])
+        async def markdown() -> str:
+            about = await client.get(AboutMessage, f"{client.message_url(session_id, message_id)}/about")
+            return about["markdown"]
+
+        await copy_fetched(markdown)
         notices.confirm("The message was copied.")
 
     async def copy_link(session_id: str, message_id: str) -> None:

@@ -39,7 +39,7 @@ class MessageMenu:
     def _point_at(self, message: dom.Element, _: dom.Event | None = None) -> None:
         if message != self._pointed and self._chosen is None:
             self._pointed, self._button.hidden = message, False
-            top = self._scroller.offset_of(message.firstElementChild or message)
+            top = self._scroller.offset_of(message.querySelector(".permalink + *") or message)
             self._button.style.top = f"{max(0, top)}px"
 
     def _on_leave(self, event: dom.Event) -> None:

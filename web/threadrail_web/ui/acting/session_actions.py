@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from urllib.parse import urlencode
 
 import js
 
-from threadrail_shared.places import Place, segment
+from threadrail_shared.places import ZONE_PARAMETER, Place, segment
 from threadrail_shared.replies import Deleted, FoundMessage, PanelState
 from threadrail_web.core.drafts import Draft
 from threadrail_web.core.open_session import OpenSession
@@ -15,12 +16,13 @@ from threadrail_web.core.sessions import Json, RequestFailed, SessionHead
 from threadrail_web.ui.acting.file_actions import FileActions
 from threadrail_web.ui.browser import client, dom, storage
 from threadrail_web.ui.browser.access import access
+from threadrail_web.ui.browser.clipboard import copy_fetched
 from threadrail_web.ui.composing.composer import Composer
 from threadrail_web.ui.composing.panel import Panel
 from threadrail_web.ui.reading.session_view import SessionView
 from threadrail_web.ui.shell.actions import Actions
 from threadrail_web.ui.shell.dialogs import Asking, Dialogs
-from threadrail_web.ui.shell.notices import Notices, copy_text
+from threadrail_web.ui.shell.notices import Notices
 from threadrail_web.ui.shell.sidebar import Sidebar
 
 EXPORTS = {"md": "Markdown", "json": "JSON", "html": "HTML"}
@@ -154,8 +156,11 @@ class SessionActions:
             self._notices.confirm(f"The session was deleted.{worktree}")
 
     async def _copy_resume(self, session: SessionHead) -> None:
-        state = self._panel.state or await client.get(PanelState, f"/ui/s/{segment(session.id)}/panel")
-        await copy_text(state["resumeCommand"])
+        async def resume_command() -> str:
+            state = self._panel.state or await client.get(PanelState, f"/ui/s/{segment(session.id)}/panel")
+            return state["resumeCommand"]
+
+        await copy_fetched(resume_command)
         self._notices.confirm("The command was copied.")
 
     async def _jump_to_date(self, session: SessionHead) -> None:
@@ -164,7 +169,9 @@ class SessionActions:
         if day:
             midnight = int(js.Date.new(f"{day}T00:00").getTime())
             found = await client.get(FoundMessage, f"/ui/s/{segment(session.id)}/at", time=max(0, midnight))
-            self._view.visit(Place(session.id, found["messageID"]))
+            self._view.visit(
+                Place(session.id, found["messageID"]), arrived=lambda: self._notices.confirm(found["note"])
+            )
 
 
 async def _post(session: SessionHead, route: str, body: Json) -> None:
@@ -172,5 +179,5 @@ async def _post(session: SessionHead, route: str, body: Json) -> None:
 
 
 def _export(suffix: str, session: SessionHead) -> None:
-    url = client.session_url(session.id, f"export?format={suffix}")
+    url = client.session_url(session.id, f"export?{urlencode({'format': suffix, ZONE_PARAMETER: client.zone_name()})}")
     dom.create("a", href=access.signed(url), download="").click()

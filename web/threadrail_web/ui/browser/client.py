@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from typing import TypeVar, cast
 from urllib.parse import urlencode
 
@@ -11,12 +12,17 @@ import js
 from pyodide.ffi import JsException
 
 from threadrail_shared.keys import KEY_HEADER
-from threadrail_shared.places import segment
+from threadrail_shared.places import ZONE_HEADER, segment
 from threadrail_web.core.sessions import Json, RequestFailed
 from threadrail_web.ui.browser import dom
 from threadrail_web.ui.browser.access import NO_ANSWER, access
 
 T = TypeVar("T")
+
+
+@cache
+def zone_name() -> str:
+    return str(js.Intl.DateTimeFormat.new().resolvedOptions().timeZone)
 
 
 def session_url(session_id: str, route: str) -> str:
@@ -36,7 +42,7 @@ async def attempt(asking: Awaitable[T]) -> T | None:
 
 async def _send(path: str, body: Json | None, signal: object) -> "js.Response":
     """Sends a request, as a POST if there is a body."""
-    headers = {KEY_HEADER: await access.key()}
+    headers = {KEY_HEADER: await access.key(), ZONE_HEADER: zone_name()}
     fields: Json = {"signal": signal, "headers": headers}
     if body is not None:
         headers["content-type"] = "application/json"

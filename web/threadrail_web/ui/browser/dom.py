@@ -138,6 +138,16 @@ def resize_observer(resized: Callable[[], None]) -> Any:
     return js.ResizeObserver.new(create_proxy(lambda *_: resized()))
 
 
+def nearness_observer(root: Element, margin_px: int, changed: Callable[[Element, bool], None]) -> Any:
+    """Tells when an observed element comes near the view of a scroller, and when it leaves."""
+
+    def report(entries: Any, _: object) -> None:
+        for entry in entries:
+            changed(entry.target, entry.isIntersecting)
+
+    return js.IntersectionObserver.new(create_proxy(report), options(root=root, rootMargin=f"{margin_px}px"))
+
+
 def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
     """Starts at once. After input, the browser runs several frames before a task that was merely scheduled."""
     task = asyncio.Task(work, loop=asyncio.get_event_loop(), eager_start=True)  # type: ignore[call-arg]  # Python 3.12

@@ -10,7 +10,7 @@ from threadrail_shared.places import segment
 from threadrail_shared.replies import InboxItem
 from threadrail_web.core.open_session import OpenSession
 from threadrail_web.core.sessions import Json, RequestFailed
-from threadrail_web.ui.browser import client, dom, storage
+from threadrail_web.ui.browser import client, dom, notifications, storage
 from threadrail_web.ui.browser.live import Live
 from threadrail_web.ui.shell.actions import Actions
 
@@ -32,7 +32,7 @@ class Inbox:
         session.on_switch.append(self._draw)
 
     async def allow_notifications(self, wanted: bool) -> None:
-        if wanted and (not hasattr(js, "Notification") or await js.Notification.requestPermission() != "granted"):
+        if wanted and not await notifications.ask_permission():
             raise RequestFailed("denied", "The browser does not let this page show notifications.")
 
     async def _load(self) -> None:
@@ -41,12 +41,10 @@ class Inbox:
             self._draw()
             for listener in self.on_change:
                 listener()
-            if storage.load("notifications", False) and not js.document.hasFocus() and hasattr(js, "Notification"):
+            if storage.load("notifications", False) and not js.document.hasFocus():
                 for item in self.items:
-                    if item["id"] not in known:  # the tag keeps several tabs from each showing one
-                        js.Notification.new(
-                            f"{item['program']} needs you", dom.options(body=item["title"], tag=item["id"])
-                        )
+                    if item["id"] not in known:
+                        dom.spawn(notifications.notify(f"{item['program']} needs you", item["title"], item["id"]))
 
     def _draw(self) -> None:
         _show(dom.find("#inline-requests"), [item for item in self.items if self._session.id in item["lineage"]])

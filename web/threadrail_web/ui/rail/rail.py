@@ -3,78 +3,47 @@
 from collections.abc import Callable, Collection
 
 from threadrail_shared.leaf import Entry, Mark, Position
+from threadrail_web.core.days import Calendar
 from threadrail_web.core.geometry import Metrics, RailLayout, ScrollMap
 from threadrail_web.core.matches import Matches
+from threadrail_web.core.open_session import OpenSession
 from threadrail_web.core.outline import Outline
 from threadrail_web.ui.browser import dom
+from threadrail_web.ui.rail.labels import Labels
+from threadrail_web.ui.rail.marker import MarkerNode
 from threadrail_web.ui.rail.preview import Preview
 
 OVERSCAN_PX = 120
 REVEAL_MARGIN_PX = 60
 NEARBY_ROWS = 11
 WHEEL_LINE_PX = 16
-
-_LOOKS = {
-    Mark.PROMPT: ("Prompt", "prompt"),
-    Mark.ANSWER: ("Answer", "answer"),
-    Mark.TOOL: ("Tool call", ""),
-    Mark.EDIT: ("Edit", ""),
-    Mark.FAILED_TOOL: ("Failed tool call", ""),
-    Mark.ERROR: ("Error", "error"),
-    Mark.IDLE: ("End of a run", "done"),
-    Mark.COMPACTION: ("Compaction", "compaction"),
-    Mark.REPORT: ("Report", "report"),
-    Mark.NOTICE: ("Notice", "context"),
-}
-
-
-class _Node:
-    """A recycled marker, which is written to only where it differs."""
-
-    def __init__(self, template: dom.Element, slot: int) -> None:
-        self.element = template.cloneNode(True)
-        self.element.id = f"marker-{slot}"
-        self._style = self.element.style
-        self._icon, self._count = dom.find("use", self.element), dom.find("span", self.element)
-        self._entry: Entry | None = None
-        self._states, self._top = "", 0.0
-
-    def draw(self, entry: Entry, top: float, states: str) -> None:
-        element = self.element
-        if entry != self._entry:
-            label, icon = _LOOKS[Mark(entry.mark)]
-            element.setAttribute("data-marker-id", entry.id)
-            element.setAttribute("data-mark", chr(entry.mark))
-            element.setAttribute("aria-label", f"{label}: {entry.tool_name}" if entry.tools else label)
-            self._icon.setAttribute("href", f"#i-{icon or entry.tool_kind}")
-            self._count.textContent = str(entry.tools) if entry.tools > 1 else ""
-        if states != self._states:
-            element.className = f"marker {states}"
-            element.setAttribute("aria-selected", "true" if "active" in states else "false")
-        if top != self._top or self._entry is None:
-            self._style.top = f"{top}px"
-        self._entry, self._states, self._top = entry, states, top
+LABELLED_FROM_PX = 100  # of width
 
 
 class Rail:
-    def __init__(self, preview: Preview, choose: Callable[[Entry], None], moved: Callable[[], None]) -> None:
+    def __init__(
+        self, session: OpenSession, calendar: Calendar, choose: Callable[[Entry], None], moved: Callable[[], None]
+    ) -> None:
         self.element = dom.find("[data-testid=rail]")
         self._spacer = dom.find(".spacer", self.element)
         self._template = dom.find(".marker", dom.find("#marker-template").content)
-        self._preview = preview
+        self._preview = Preview(session)
+        self._calendar = calendar
+        self._day = dom.find("#rail-day")
         self._choose = choose
         self._moved = moved
         self._shown: Collection[Mark] = set(Mark)
         self.layout = RailLayout(Outline(), self._shown, Metrics(1, 0, 0))
         self._map = ScrollMap(0, 0)
         self._offset = self._scroll_top = 0.0
-        self._nodes: dict[int, _Node] = {}  # by row
-        self._spare: list[_Node] = []
+        self._nodes: dict[int, MarkerNode] = {}  # by row
+        self._spare: list[MarkerNode] = []
         self._active: Position | None = None
         self._cursor: int | None = None
         self._matches = Matches()
-        self._browsing = self._reveal_due = False
+        self._browsing = self._reveal_due = self._is_labelled = False
         self._frame = dom.Frame(self._draw)
+        self._labels = Labels(session, self._frame.request)
         dom.resize_observer(self._measure).observe(self.element)
         dom.listen(self.element, "scroll", self._on_scroll, passive=True)
         dom.listen(self.element, "wheel", self._on_wheel, passive=False)
@@ -95,6 +64,7 @@ class Rail:
             self.element.removeAttribute("data-total")
         else:
             self.element.setAttribute("data-total", str(len(outline)))
+            self._labels.distrust_end_of(outline)
         self._lay_out(outline or Outline())
 
     def set_shown(self, marks: Collection[Mark]) -> None:
@@ -115,6 +85,12 @@ class Rail:
         self._browsing &= not gesture
         self._active, self._reveal_due = position, not self._browsing
         self._frame.request()
+
+    def take_focus(self) -> None:
+        """Starts at the reader's message, also where the rail has only just been displayed."""
+        self._browsing, self._reveal_due = False, True
+        self._measure()
+        self.element.focus()
 
     def stop_browsing(self) -> None:
         self._browsing = False
@@ -149,6 +125,7 @@ class Rail:
         return Metrics(height or 1, gap, group_gap)
 
     def _measure(self) -> None:
+        self._is_labelled = self.element.clientWidth >= LABELLED_FROM_PX
         if self._metrics() != self.layout.metrics:
             self._lay_out(self.layout.outline)
         else:
@@ -190,17 +167,18 @@ class Rail:
             self._scroll_to(self._revealing(active))
         rows = layout.rows_between(self._offset - OVERSCAN_PX, self._offset + self._map.viewport + OVERSCAN_PX)
         leaving = [self._nodes.pop(row) for row in list(self._nodes) if row not in rows]
-        for row in rows:
+        entries = [layout.outline[layout[row].entry] for row in rows]
+        for row, entry, date in zip(rows, entries, self._dates(rows, entries), strict=True):
             node = self._nodes[row] = self._nodes.get(row) or (leaving.pop() if leaving else self._add_node())
             marker = layout[row]
-            entry = layout.outline[marker.entry]
             flags = (
                 ("active", row == active),
                 ("cursor", row == self._cursor),
                 ("hit", self._matches.has(marker.entry)),
             )
             states = " ".join(name for name, on in flags if on) or "plain"
-            node.draw(entry, round(marker.top - self._offset + self._scroll_top, 2), states)
+            words = self._labels.get(entry) if self._is_labelled else None
+            node.draw(entry, round(marker.top - self._offset + self._scroll_top, 2), states, words, date)
         for node in leaving:
             node.element.remove()
         self._spare += leaving
@@ -208,10 +186,25 @@ class Rail:
             self.element.setAttribute("aria-activedescendant", self._nodes[self._cursor or 0].element.id)
         else:
             self.element.removeAttribute("aria-activedescendant")
+        if self._is_labelled:
+            self._labels.want(entries)
+            top = self.entries_in_view
+            dom.set_text(self._day, self._calendar.moment(layout.outline[top[0]].minute) if top else "")
         self._moved()
 
-    def _add_node(self) -> _Node:
-        node = self._spare.pop() if self._spare else _Node(self._template, self._spacer.children.length)
+    def _dates(self, rows: range, entries: list[Entry]) -> list[str]:
+        """Dates the first marker of each day."""
+        if not rows or not self._is_labelled:
+            return [""] * len(rows)
+        day = self._calendar.day(self.layout.outline[self.layout[rows[0] - 1].entry].minute) if rows[0] else None
+        dates = []
+        for entry in entries:
+            earlier, day = day, self._calendar.day(entry.minute)
+            dates.append("" if day == earlier else self._calendar.date(entry.minute))
+        return dates
+
+    def _add_node(self) -> MarkerNode:
+        node = self._spare.pop() if self._spare else MarkerNode(self._template, self._spacer.children.length)
         self._spacer.append(node.element)
         return node
 

@@ -49,6 +49,7 @@ def patch_message(message: dom.Element, fresh: dom.Element) -> None:
             replace_changed(earlier, part)
             earlier.setAttribute("data-checksum", dom.data(part, "checksum"))
             earlier.removeAttribute("data-stream")
+            earlier.setAttribute("data-said", "")
             part = earlier
         elif earlier and earlier.hasAttribute("open") and part.tagName == "DETAILS":
             part.open = True

@@ -57,7 +57,7 @@ def add_quoting(actions: Actions, insert: Callable[[str], None]) -> None:
     dom.listen(js.document, "selectionchange", lambda _: settling.request())
     dom.listen(js.document, "scroll", on_scroll, capture=True, passive=True)
     dom.listen(button, "mousedown", lambda event: event.preventDefault())
-    actions.command("quote", "Quote the selection", "q", quote, lambda: selected_in() is not None)
+    actions.command("quote", "Quote the selection", "q", quote, lambda: selected_in() is not None, dialog="viewer")
 
 
 def _diff_line(line: dom.Element) -> str:

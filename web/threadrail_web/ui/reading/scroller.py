@@ -1,16 +1,18 @@
 """The one owner of the transcript's `scrollTop`."""
 
 import time
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import js
 
 from threadrail_web.core.anchor import SLACK_PX, Drift, Viewport, follows_after_scroll
 from threadrail_web.ui.browser import dom
+from threadrail_web.ui.reading.reaching import first_character_reaching, first_child_reaching
 
 QUIET_SECONDS = 0.15
+PIN_SECONDS = 0.05
 ANCHOR_DEPTH = 3  # a message, its part, a block of that part
 
 
@@ -25,10 +27,12 @@ class Scroller:
         self._gestured = gestured
         self._drift = Drift()
         self._anchors: list[tuple[dom.Element, float]] = []  # the best first; a later one serves if it is removed
-        self._scrolled_at = self._height = 0.0
+        self._line: tuple[Any, float] | None = None  # the first character in view, and its offset
+        self._pinning = dom.Delayed(PIN_SECONDS, self._pin_line)
+        self._scrolled_at = self._height = self._width = 0.0
         self.sizes = dom.resize_observer(self._settle)
         self.forget_messages()
-        dom.listen(element, "scroll", lambda _: self._settle(), passive=True)
+        dom.listen(element, "scroll", self._on_scroll, passive=True, capture=True)
         dom.listen(element, "wheel", self._on_wheel, passive=True)
         dom.listen(element, "pointerdown", self._on_press)
         dom.listen(js.window, "pointerup pointercancel blur", self._on_release)
@@ -55,7 +59,7 @@ class Scroller:
         self.sizes.observe(self._content)
 
     def first_visible(self) -> dom.Element | None:
-        return _first_reaching(self._content, self.element.getBoundingClientRect().top)
+        return first_child_reaching(self._content, self.element.getBoundingClientRect().top)
 
     def offset_of(self, element: dom.Element) -> float:
         return element.getBoundingClientRect().top - self.element.getBoundingClientRect().top
@@ -70,6 +74,10 @@ class Scroller:
     def move_to(self, top: float) -> None:
         self.following = False
         self._write(top)
+        self._unpin_line()
+
+    def focus(self) -> None:
+        self.element.focus(dom.options(preventScroll=True))
 
     def follow(self) -> None:
         self.following = True
@@ -79,7 +87,18 @@ class Scroller:
         if self.at_latest and not self.pressed and self.view.below <= SLACK_PX:
             self.follow()
 
+    def _on_scroll(self, event: dom.Event) -> None:
+        if event.target == self.element:
+            self._settle()
+        else:  # a box inside a card
+            self._unpin_line()
+
     def _settle(self) -> None:
+        width = self.element.clientWidth
+        was_rewrapped, self._width = width != self._width, width
+        if was_rewrapped and self._line and not self.following and self._line[0].getBoundingClientRect().height:
+            character, offset = self._line
+            self._write(self.element.scrollTop + self.offset_of(character) - offset)
         view = self.view
         # The browser also scrolls up when the view is taller for a moment, as between two forms below it.
         was_resized, self._height = view.height != self._height, view.height
@@ -89,7 +108,20 @@ class Scroller:
             self.following = self.at_latest and not self.pressed and follows_after_scroll(view, scrolled_by)
         self._write(view.limit if self.following else self._drift.wanted(view, self._anchor_moved_by()))
         if scrolled_by:
+            self._unpin_line()
             self._gestured(scrolled_by)
+
+    def _unpin_line(self) -> None:
+        self._line = None
+        self._pinning.request()
+
+    def _pin_line(self) -> None:
+        """Notes the line that is to stay put if the width changes. That costs too much to do in every frame."""
+        if time.monotonic() - self._scrolled_at < PIN_SECONDS:
+            self._pinning.request()
+        elif not self.following:
+            character = first_character_reaching(self._content, self.element.getBoundingClientRect().top)
+            self._line = character, self.offset_of(character)
 
     def _anchor_moved_by(self) -> float:
         for element, top in self._anchors:
@@ -108,7 +140,7 @@ class Scroller:
         edge = self.element.getBoundingClientRect().top
         elements: list[dom.Element] = []  # the innermost first
         while len(elements) < ANCHOR_DEPTH:
-            inner = _first_reaching(elements[0] if elements else self._content, edge)
+            inner = first_child_reaching(elements[0] if elements else self._content, edge)
             if inner is None:
                 break
             elements.insert(0, inner)
@@ -135,13 +167,3 @@ class Scroller:
             self.pressed = False
             self.follow_if_at_end()
             self._gestured(0)
-
-
-def _first_reaching(parent: dom.Element, edge: float) -> dom.Element | None:
-    """Finds the first child whose bottom lies below an edge."""
-    children = parent.children
-
-    def bottom_of(index: int) -> float:
-        return dom.required(children.item(index)).getBoundingClientRect().bottom
-
-    return children.item(bisect_left(range(children.length), edge + SLACK_PX, key=bottom_of)) or None

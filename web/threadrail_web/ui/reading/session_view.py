@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from functools import partial
 
+import js
+
 from threadrail_shared.leaf import Entry
 from threadrail_shared.places import Place
 from threadrail_shared.replies import RenderedWindow, SessionChanged
 from threadrail_web.core.navigation import Arrival, Navigator
 from threadrail_web.core.open_session import OpenSession
 from threadrail_web.core.sessions import RequestFailed
+from threadrail_web.core.unseen import Unseen
 from threadrail_web.core.windows import Row, Window
-from threadrail_web.ui.browser import client, dom
+from threadrail_web.ui.browser import client, dom, storage
 from threadrail_web.ui.browser.live import Live
 from threadrail_web.ui.rail.overview import Overview
 from threadrail_web.ui.reading.address_bar import make_router
+from threadrail_web.ui.reading.opened import OPENED_PARTS, opened_in
 from threadrail_web.ui.reading.transcript import Transcript
 from threadrail_web.ui.shell.actions import Actions
 from threadrail_web.ui.shell.notices import Notices
@@ -27,13 +31,13 @@ class SessionView:
     def __init__(self, actions: Actions, notices: Notices, live: Live, session: OpenSession) -> None:
         self._session = session
         self._notices = notices
-        self._seen_entries: int | None = None
+        self._unseen = Unseen(storage)
         self._landed_at: Place | None = None
         self._head_html: str | None = None
         self._navigator = Navigator(partial(client.post_for_lines, RenderedWindow, "/ui/window"), self, dom.spawn)
         self.transcript = Transcript(self._navigator.page, self._on_gesture)
         self._scroller = self.transcript.scroller
-        self.overview = Overview(actions, live, session, lambda: self.transcript.window, self.go_to_entry)
+        self.overview = Overview(actions, live, session, self.go_to_entry)
         self.overview.on_change.append(self._show_distance)
         self._router = make_router(self._place, lambda place, new_entry: self.leave_for(place, new_entry=new_entry))
         self._saving = dom.Delayed(SAVE_SECONDS, self._router.save)
@@ -41,6 +45,9 @@ class SessionView:
         session.on_switch.append(self._on_switch)
         session.on_change.append(self._show_head)
         live.on("session", self._on_change)
+        sizes = dom.resize_observer(self._show_rail_if_needed)
+        for element in (self._scroller.element, dom.find("#messages")):
+            sizes.observe(element)
 
     def start(self, first_screen: RenderedWindow | None) -> None:
         """Takes over from the page that the server rendered."""
@@ -58,14 +65,20 @@ class SessionView:
         if wanted and wanted.saved and is_untouched:
             self._notices.dismiss()
             self.visit(wanted, new_entry=False)
+        if js.document.activeElement == js.document.body:
+            self._scroller.element.focus(dom.options(preventScroll=True, focusVisible=False))
         self._navigator.page("older")
         self._navigator.page("newer")
 
     def visit(self, place: Place | None, *, new_entry: bool = True, arrived: Arrival = lambda: None) -> None:
         """Goes to a place, or to the start page for None."""
 
+        asker = js.document.activeElement
+
         def record() -> None:
             self._router.arrived(self._landed_at if place else None, new_entry=new_entry)
+            if place:
+                self._take_focus_from(asker)
             arrived()
 
         self._saving.cancel()
@@ -78,6 +91,10 @@ class SessionView:
             self._session.set(None)
             record()
 
+    @property
+    def is_jumping(self) -> bool:
+        return self._navigator.jumping
+
     def leave_for(self, place: Place | None, *, new_entry: bool = True, arrived: Arrival = lambda: None) -> None:
         """Visits a place that the reader has asked for, by a link, a search hit, Back or Forward."""
         self._session.leave()
@@ -87,6 +104,14 @@ class SessionView:
         if self._session.id:
             self.visit(Place(self._session.id, entry.id), new_entry=new_entry)
 
+    def _take_focus_from(self, asker: "dom.Element | js.Null") -> None:
+        """Gives the keys to the transcript, unless the reader is writing or has gone on to something else."""
+        focused = js.document.activeElement
+        if focused == js.document.body or (
+            focused and focused == asker and not focused.closest("#dock, #find, dialog")
+        ):
+            self._scroller.focus()
+
     # What the navigator asks of its view.
 
     @property
@@ -94,11 +119,13 @@ class SessionView:
         return self._scroller.following
 
     def land(self, window: Window, place: Place) -> None:
-        self._landed_at = place
+        is_first = place.message_id is None and place.end == "oldest" and window.rows
+        self._landed_at = place._replace(message_id=window.rows[0].id) if is_first else place
         self._notices.dismiss()
         self._session.set(window.session)
         self.transcript.land(window, place)
         self._set_active(window.row_at(place), gesture=False)
+        self._show_rail_if_needed()
         element = self.transcript.element(place.message_id or "")
         if element and not place.saved:
             for earlier in dom.find_all(".message.landed"):
@@ -127,13 +154,17 @@ class SessionView:
         if self._session.id is None:
             return None
         visible = None if self.following else self.transcript.first_visible()
+        has_opened = self._scroller.element.querySelector(OPENED_PARTS)
+        opened = opened_in(element for _, element in self.transcript.in_view()) if has_opened else ()
         if visible is None:
-            return Place(self._session.id)
+            return Place(self._session.id, opened=opened)
         row, offset = visible
-        return Place(self._session.id, row.id, round(offset, 2))
+        return Place(self._session.id, row.id, round(offset, 2), opened=opened)
+
+    def _show_rail_if_needed(self) -> None:
+        dom.find("#app").classList.toggle("fits", self.transcript.fits)
 
     def _on_switch(self) -> None:
-        self._seen_entries = None
         dom.find("#app").setAttribute("data-view", "session" if self._session.head else "home")
 
     def _show_head(self) -> None:
@@ -165,11 +196,10 @@ class SessionView:
 
     def _show_distance(self) -> None:
         """Shows the button that leads to the end, with a count of what has arrived since the reader left it."""
-        entries = len(self.overview.outline)
-        if self.following or self._seen_entries is None:
-            self._seen_entries = entries or None
-        arrived = max(0, entries - (self._seen_entries or entries))
         button = dom.find("#to-latest")
         is_at_end = self.following or (self._scroller.at_latest and self._scroller.view.below < 1)
+        arrived = 0
+        if self._session.id and self._session.active:  # else the transcript is still another session's
+            arrived = self._unseen.count(self._session.id, self.overview.outline, is_at_end=is_at_end)
         button.toggleAttribute("hidden", self._session.head is None or is_at_end)
         dom.set_text(dom.find("span", button), f"{arrived:,} new" if arrived else "Latest")

@@ -20,6 +20,8 @@ class Transcript:
         self._page = page
         self._gestured = gestured
         self.on_mount: list[Callable[[dom.Element], None]] = []  # a message has joined the page, or changed in it
+        self.on_land: list[Callable[[Place], None]] = []  # the messages of a place are there, and not yet scrolled to
+        self.on_clear: list[Callable[[], object]] = []
         self._list = dom.find("#messages")
         self.scroller = Scroller(dom.find("[data-testid=transcript]"), self._list, self._on_gesture)
         self._elements: dict[str, dom.Element] = {}
@@ -44,6 +46,8 @@ class Transcript:
 
     def clear(self) -> None:
         self.scroller.forget_messages()
+        for listener in self.on_clear:
+            listener()
         self._list.replaceChildren()
         self.window, self._elements = None, {}
 
@@ -58,6 +62,8 @@ class Transcript:
         self._set_window(window)
         self._heading = None
         self._fill_around(rows, target, place.offset)
+        for listener in self.on_land:
+            listener(place)
         if to_end or not rows:
             self.scroller.follow()
         else:
@@ -100,6 +106,14 @@ class Transcript:
             return None
         row = self.window.rows[self.window.indexes[dom.data(element, "message-id")]]
         return row, self.scroller.exact_offset_of(element)
+
+    @property
+    def fits(self) -> bool:
+        """Tells whether the whole session is in view."""
+        window = self.window
+        if window is None or window.has_older or window.has_newer:
+            return False
+        return len(self._elements) == len(window.rows) and not self.scroller.view.limit
 
     def in_view(self) -> Iterator[tuple[Row, dom.Element]]:
         first = self.first_visible()

@@ -1,7 +1,10 @@
 """Finds in the whole of the open session, most of which is not in the page."""
 
+from contextlib import aclosing
+
 from threadrail_shared.places import Place
-from threadrail_web.core.matches import Matches
+from threadrail_shared.replies import Counts
+from threadrail_web.core.matches import Match, Matches
 from threadrail_web.core.open_session import OpenSession
 from threadrail_web.core.sessions import RequestFailed
 from threadrail_web.ui.browser import client, dom
@@ -33,14 +36,16 @@ class FindBar:
         self._highlights = highlights
         self._bar = dom.find("#find")
         self._field, self._count = dom.find("input", self._bar), dom.find("[data-testid=find-count]")
+        self._progress = dom.find("progress", self._bar)
         self._matches = Matches()
         self._is_open = False
-        self._current = -1
+        self._current: Match | None = None
+        self._direction = 1
         self._awaits_outline = False
         self._finding = dom.Latest()
         self._refresh = dom.Delayed(REFRESH_SECONDS, self._find_again)
         self._marking = dom.Delayed(MARK_SECONDS, self._mark_those_in_view)
-        dom.listen(self._field, "input", lambda _: self._finding.run(self._find(go=True)))
+        dom.listen(self._field, "input", lambda _: self._on_input())
         dom.listen(self._bar, "keydown", self._on_key)
         dom.listen(scroller.element, "scroll", lambda _: self._mark_soon(), passive=True)
         session.on_switch.append(self._on_switch)
@@ -63,9 +68,10 @@ class FindBar:
     def _close(self) -> None:
         self._finding.cancel()
         self._is_open, self._bar.hidden = False, True
+        self._current, self._awaits_outline = None, False
         self._set(Matches())
         self._highlights.clear()
-        self._scroller.element.focus()
+        self._scroller.focus()
 
     def _on_key(self, event: dom.Event) -> None:
         if is_composing(event):
@@ -76,7 +82,7 @@ class FindBar:
             self._step(-1 if event.shiftKey else 1)
 
     def _on_switch(self) -> None:
-        self._current, self._awaits_outline = -1, False
+        self._current, self._awaits_outline = None, False
         self._finding.cancel()
         self._set(Matches())
         self._highlights.clear()
@@ -84,72 +90,104 @@ class FindBar:
 
     def _on_outline(self) -> None:
         if self._awaits_outline:
-            self._go(self._matches.nearest(self._reader_entry()))
+            self._go(self._current)
         elif self._is_open:
             self._refresh.request()
 
     def _find_again(self) -> None:
         if self._finding.is_running:
             self._refresh.request()
-        elif self._is_open:
+        elif self._is_open and self._text:
             self._finding.run(self._find(go=False))
 
-    async def _find(self, *, go: bool) -> None:
-        matches = Matches()
-        if self._session.id and self._field.value.strip():
-            self._bar.classList.add("busy")
-            try:
-                request = {"sessionID": self._session.id, "q": self._field.value}
-                matches = Matches.decode(await client.fetch_bytes("/ui/find", request))
-            except RequestFailed as failure:
-                self._count.textContent, self._count.title = "Failed", failure.message
-                return
-            finally:
-                self._bar.classList.remove("busy")
-        if go:
-            self._highlights.clear()
-            self._current = matches.nearest(self._reader_entry())
-        self._set(matches)
-        if go:
-            await dom.painted()  # the count comes first
-            self._go(self._current)
+    def _on_input(self) -> None:
+        near = self._reader_entry()
+        self._current, self._direction = None, 1
+        self._highlights.take_back()
+        self._finding.run(self._find(go=True, near=near))
+
+    async def _find(self, *, go: bool, near: int = 0) -> None:
+        """Counts the field's text. For an empty field, the server still reads the session, and is then ready."""
+        if self._session.id is None:
+            return
+        request = {"sessionID": self._session.id, "q": self._text, "near": near if go else self._reader_entry()}
+        matches, is_recount = Matches(), self._matches.total > 0 and not go
+        self._bar.classList.add("busy")
+        try:
+            async with aclosing(client.post_for_lines(Counts, "/ui/find", request)) as lines:
+                async for counts in lines:
+                    matches.add(counts)
+                    if is_recount and matches.progress < 1:
+                        continue
+                    self._bar.classList.remove("busy")
+                    is_first = go and self._current is None
+                    if is_first:
+                        self._current = matches.nearest(near)
+                    self._set(matches)
+                    if is_first and self._current:
+                        await dom.painted()  # the count comes first
+                        self._go(self._current)
+        except RequestFailed as failure:
+            self._bar.classList.remove("busy")
+            self._count.textContent, self._count.title = "Failed", failure.message
+
+    @property
+    def _text(self) -> str:
+        return self._field.value if self._field.value.strip() else ""
 
     def _reader_entry(self) -> int:
-        """Gives the entry from which to look for the next match."""
-        if self._matches.has(self._current):
-            return self._current
         active, outline = self._session.active, self._overview.outline
         return outline.index_at(active.position) if active else 0
 
     def _step(self, direction: int) -> None:
-        here = self._reader_entry()
-        if self._current >= 0:
-            self._go(self._matches.following(here, direction))
+        self._direction = direction
+        if self._current:
+            self._go(self._matches.following(self._current, direction))
         else:
-            self._go(self._matches.nearest(here))
+            self._go(self._matches.nearest(self._reader_entry()))
 
-    def _go(self, entry: int) -> None:
+    def _go(self, match: Match | None) -> None:
         outline = self._overview.outline
-        self._current, self._awaits_outline = entry, entry >= len(outline)
-        self._set(self._matches)
-        if self._session.id and 0 <= entry < len(outline):
+        self._current, self._awaits_outline = match, match is not None and match.entry >= len(outline)
+        self._show_count()
+        if self._session.id and match and not self._awaits_outline:
             self._overview.stop_browsing()
-            place = Place(self._session.id, outline[entry].id, MARGIN_PX)
-            self._highlights.go_to(place, self._field.value, new_entry=False)
+            place = Place(self._session.id, outline[match.entry].id, MARGIN_PX)
+            self._highlights.go_to_occurrence(place, self._text, lambda count: self._on_arrival(match, count))
+
+    def _on_arrival(self, match: Match, count: int) -> int | None:
+        """Settles on an occurrence, now that the message shows how many it has."""
+        self._matches.correct(match.entry, count)
+        if not count:
+            self._step(self._direction)
+            return None
+        self._current = match._replace(number=min(match.number, count - 1))
+        self._show_count()
+        return self._current.number
 
     def _set(self, matches: Matches) -> None:
-        if matches != self._matches:
-            self._matches = matches
-            self._overview.set_matches(matches)
-        number = matches.number_of(self._current)
-        self._count.textContent = f"{number} of {matches.total}" if self._field.value.strip() else ""
+        self._matches = matches
+        self._overview.set_matches(matches)
+        self._show_count()
+
+    def _show_count(self) -> None:
+        matches, is_done = self._matches, self._matches.progress == 1
+        words = f"{matches.rank(self._current)} of {matches.total}{'' if is_done else '…'}"
+        self._count.textContent, self._count.title = words if self._text else "", ""
+        self._progress.hidden = is_done or not self._text
+        self._progress.setAttribute("value", str(matches.progress))
         self._mark_soon()
 
     def _mark_soon(self) -> None:
-        if self._matches.flags:
+        if self._matches.total:
             self._marking.request()
 
     def _mark_those_in_view(self) -> None:
-        outline, transcript = self._overview.outline, self._transcript
-        hits = (shown for row, shown in transcript.in_view() if self._matches.has(outline.index_at(row.position)))
-        self._highlights.mark_others(list(hits), self._matches.phrases)
+        messages = []
+        for row, message in self._transcript.in_view():
+            entry = self._overview.outline.index_at(row.position)
+            if self._matches.has(entry):
+                messages.append(
+                    (message, self._current.number if self._current and self._current.entry == entry else 0)
+                )
+        self._highlights.mark_others(messages, self._text)

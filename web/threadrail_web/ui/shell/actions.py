@@ -16,6 +16,7 @@ class Command(NamedTuple):
     key: str  # as `event.key` gives it, with "Mod+" for Ctrl or Cmd; empty for none
     run: Callable[[], object]
     available: Callable[[], bool]
+    dialog: str  # the one in which its key works too
 
 
 class Actions:
@@ -34,9 +35,16 @@ class Actions:
         self._handlers[name] = handler
 
     def command(
-        self, name: str, label: str, key: str, run: Callable[[], object], available: Callable[[], bool] = lambda: True
+        self,
+        name: str,
+        label: str,
+        key: str,
+        run: Callable[[], object],
+        available: Callable[[], bool] = lambda: True,
+        *,
+        dialog: str = "",
     ) -> None:
-        self.commands[name] = Command(label, key, run, available)
+        self.commands[name] = Command(label, key, run, available, dialog)
         self.on(name, lambda _: available() and run())
 
     def _disable_unavailable(self, event: dom.Event) -> None:
@@ -69,14 +77,16 @@ class Actions:
 
     def _on_key(self, event: dom.Event) -> None:
         modified = event.ctrlKey or event.metaKey
-        typing = event.target.closest("input:not([type=checkbox]), textarea, select, dialog")
+        typing = event.target.closest("input:not([type=checkbox]), textarea, select")
+        dialog = event.target.closest("dialog")
         if event.altKey or (typing and not modified) or not hasattr(event, "key"):
             return
         key = event.key
         if modified:
             key = ("Mod+Shift+" if event.shiftKey else "Mod+") + key.upper()
         for command in self.commands.values():
-            if command.key == key and command.available():
+            is_shut_out = dialog and not modified and dialog.id != command.dialog
+            if command.key == key and not is_shut_out and command.available():
                 event.preventDefault()
                 self.perform(command.run())
                 return

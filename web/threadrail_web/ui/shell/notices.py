@@ -1,16 +1,11 @@
 """One line of feedback at a time: a failure with its retry, or a confirmation."""
 
-import asyncio
 from collections.abc import Callable
 
-import js
-from pyodide.ffi import JsException
-
-from threadrail_web.core.sessions import RequestFailed
 from threadrail_web.ui.browser import dom
 from threadrail_web.ui.browser.access import NO_ANSWER, OTHER_SERVER
 
-CONFIRMATION_SECONDS = 2.5
+CONFIRMATION_SECONDS = 4
 
 
 class Notices:
@@ -51,14 +46,3 @@ class Notices:
         self.dismiss()
         if self._retry:
             self._retry()
-
-
-async def copy_text(text: str, button: dom.Element | None = None) -> None:
-    try:
-        await js.navigator.clipboard.writeText(text)
-    except (JsException, AttributeError):
-        raise RequestFailed("denied", "The browser does not let this page use the clipboard.") from None
-    if button:
-        button.classList.add("copied")
-        await asyncio.sleep(1.2)
-        button.classList.remove("copied")

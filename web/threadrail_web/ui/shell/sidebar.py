@@ -1,5 +1,7 @@
 """The session list. Its rows are all one height, and only a slab of them around the view exists."""
 
+import js
+
 from threadrail_shared.replies import SidebarSlab
 from threadrail_web.core.open_session import OpenSession
 from threadrail_web.core.sessions import Json, RequestFailed
@@ -22,22 +24,36 @@ class Sidebar:
         self._html = self._listed_for = ""
         self._first, self._total = 0, total_rows
         self._expanded: set[str] = set()
-        self._loading = dom.Latest()
+        self._to_reveal = ""  # the open session, until its row has been brought into view
+        self._loading, self._moving = dom.Latest(), dom.Latest()
         self._refresh = dom.Delayed(REFRESH_SECONDS, self.reload)
         dom.listen(self._filter, "input", self._on_filter)
         dom.listen(self._filter, "keydown", self._on_filter_key)
         dom.listen(self._scroller, "scroll", self._on_scroll, passive=True)
+        dom.listen(self._scroller, "keydown", self._on_list_key)
+        dom.listen(self._scroller, "focusin focusout", self._on_focus)
         actions.on("fold-project", self._fold)
         actions.on("expand-project", self._expand)
         actions.on("reload-sessions", lambda _: self.reload())
         actions.command("filter-sessions", "Filter sessions by title", "s", self._focus_filter)
         actions.command("toggle-sidebar", "Show or hide the sessions", "b", self._toggle)
-        session.on_switch += [self._mark_open_session, self.close_drawer]
+        session.on_switch.append(self._on_switch)
+        session.on_leave.append(self.close_drawer)
         for kind in ("sessions", "activity"):
             live.on(kind, lambda _: self._refresh.request())
         live.on("reconnected", lambda _: self.reload())
         self._place()
         self.reload()
+
+    def _on_switch(self) -> None:
+        self._mark_open_session()
+        self._to_reveal = self._session.id or ""
+        link = self._slab.querySelector("[aria-current]")
+        if link and self._scroller.clientHeight and not self._loading.is_running:
+            self._to_reveal = ""
+            link.scrollIntoView(dom.options(block="nearest"))
+        elif self._to_reveal:
+            self.reload()
 
     def _unmark(self) -> None:
         for link in dom.find_all("[aria-current]", self._slab):
@@ -54,8 +70,7 @@ class Sidebar:
 
     def reload(self) -> None:
         top, rows = self._rows_in_view()
-        self._first = max(0, top - max(MARGIN_ROWS, (SLAB_ROWS - rows) // 2))
-        self._loading.run(self._load())
+        self._loading.run(self._load(max(0, top - max(MARGIN_ROWS, (SLAB_ROWS - rows) // 2))))
 
     def _row_height(self) -> float:
         return dom.find("#row-probe").getBoundingClientRect().height or 1
@@ -64,15 +79,16 @@ class Sidebar:
         height = self._row_height()
         return int(self._scroller.scrollTop // height), int(self._scroller.clientHeight // height) + 1
 
-    async def _load(self) -> None:
+    async def _load(self, first: int) -> None:
         request: Json = {
             "q": self._filter.value,
-            "offset": self._first,
+            "offset": first,
             "limit": SLAB_ROWS,
             "archived": storage.load("show-archived", False),
             "collapsed": storage.load("collapsed-projects", list[str]()),
             "expanded": sorted(self._expanded),
             "pinned": storage.load("pinned", list[str]()),
+            "reveal": self._to_reveal if self._scroller.clientHeight else "",
         }
         try:
             answer = await client.post(SidebarSlab, "/ui/sessions", request)
@@ -82,17 +98,66 @@ class Sidebar:
                 self._slab.replaceChildren(dom.create("p", "hint", failure.message), retry)
                 self._html = ""
             return
-        self._total, self._listed_for = answer["total"], request["q"]
+        self._total, self._first, self._listed_for = answer["total"], answer["first"], request["q"]
         if answer["html"] != self._html:
             self._html = answer["html"]
             self._replace_rows(dom.parse(self._html))
         self._place()
+        if request["reveal"]:
+            self._to_reveal = ""
+        if answer["revealed"] is not None:
+            self._expanded |= {answer["expanded"]} if answer["expanded"] else set()
+            self._scroll_to(answer["revealed"], centred=True)
+
+    def _scroll_to(self, row: int, *, centred: bool = False) -> None:
+        height, view, top = self._row_height(), self._scroller.clientHeight, self._scroller.scrollTop
+        nearest = max(min(top, row * height), (row + 1) * height - view)
+        if nearest != top:
+            self._scroller.scrollTop = row * height - view / 2 if centred else nearest
 
     def _replace_rows(self, fresh: dom.Element) -> None:
+        focused = js.document.activeElement
+        index = self._index_of(focused) if focused else None
         self._unmark()
         kept = {row.outerHTML: row for row in self._slab.children}
         dom.set_children(self._slab, [kept.pop(row.outerHTML, row) for row in list(fresh.children)])
         self._mark_open_session()
+        if focused and index is not None:
+            same = self._slab.querySelector(dom.with_data("session-id", dom.data(focused, "session-id")))
+            row = focused if focused.isConnected else same or self._slab.children.item(index)
+            (row or self._scroller).focus(dom.options(preventScroll=True))
+
+    def _index_of(self, row: dom.Element) -> int | None:
+        """Finds a row's place in the slab."""
+        return list(self._slab.children).index(row) if row.parentElement == self._slab else None
+
+    def _on_focus(self, event: dom.Event) -> None:
+        """Makes the list one stop of the Tab key, which leads to the open session if that is in view."""
+        self._scroller.tabIndex = -1 if event.type == "focusin" else 0
+        if event.type == "focusin" and event.target == self._scroller and event.target.matches(":focus-visible"):
+            top, rows = self._rows_in_view()
+            current = self._slab.querySelector("[aria-current]")
+            row = self._first + (self._index_of(current) or 0) if current else top
+            self._moving.run(self._focus_row(row if top <= row < top + rows else top))
+
+    def _on_list_key(self, event: dom.Event) -> None:
+        top, screen = self._rows_in_view()
+        steps = {"ArrowUp": -1, "ArrowDown": 1, "PageUp": -screen, "PageDown": screen}
+        steps |= {"Home": -self._total, "End": self._total}
+        if event.key in steps and not (event.ctrlKey or event.metaKey or event.altKey):
+            event.preventDefault()
+            index = self._index_of(event.target)
+            row = top if index is None else self._first + index + steps[event.key]
+            self._moving.run(self._focus_row(max(0, min(row, self._total - 1))))
+
+    async def _focus_row(self, row: int) -> None:
+        self._scroll_to(row)
+        if not self._first <= row < self._first + SLAB_ROWS:
+            self.reload()
+            await self._loading.finished()
+        element = self._slab.children.item(row - self._first)
+        if element:
+            element.focus(dom.options(preventScroll=True))
 
     def _place(self) -> None:
         height = self._row_height()
@@ -131,6 +196,8 @@ class Sidebar:
     def _toggle(self) -> None:
         app = dom.find("#app")
         app.classList.toggle("drawer-open" if dom.is_narrow() else "sidebar-hidden")
+        if app.classList.contains("drawer-open"):
+            dom.find(".brand").focus()
         self.reload()
 
     def _fold(self, header: dom.Element) -> None:

@@ -16,7 +16,7 @@ class Viewer:
         actions.command(
             "bin", "Bin: restore overwritten files and discarded worktrees", "", lambda: self.show("/ui/bin")
         )
-        actions.command("side-by-side", "Diffs: side by side or unified", "d", self._toggle_layout)
+        actions.command("side-by-side", "Diffs: side by side or unified", "d", self._toggle_layout, dialog="viewer")
         self._apply_layout()
 
     async def show(self, url: str) -> None:

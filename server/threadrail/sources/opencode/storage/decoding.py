@@ -44,7 +44,11 @@ def native_object(data: bytes | None, **identity: object) -> dict[str, Any]:
 
 
 def unknown(title: str, data: bytes | msgspec.Raw | None) -> Notice:
-    return Notice("unknown", title, bytes(data or b"")[:EXCERPT_BYTES].decode(errors="replace"))
+    stored = bytes(data or b"")
+    text = stored[:EXCERPT_BYTES].decode(errors="replace")
+    if len(stored) > EXCERPT_BYTES:
+        text += f"\n… and {len(stored) - EXCERPT_BYTES:,} more bytes, which the JSON export has"
+    return Notice("unknown", title, text)
 
 
 class Times(Struct):
@@ -59,6 +63,7 @@ class _Cache(Struct):
 
 
 class Tokens(Struct):
+    total: float | None = None
     input: float = 0
     output: float = 0
     reasoning: float = 0
@@ -69,7 +74,10 @@ def usage(cost: float | None, tokens: Tokens | None) -> Usage | None:
     if tokens is None:
         return None
     cache = tokens.cache or _Cache()
-    return Usage(cost or 0, *map(int, (tokens.input, tokens.output, tokens.reasoning, cache.read, cache.write)))
+    output = tokens.output
+    if tokens.total == tokens.input + output + cache.read + cache.write:  # older releases count reasoning in the output
+        output = max(0, output - tokens.reasoning)
+    return Usage(cost or 0, *map(int, (tokens.input, output, tokens.reasoning, cache.read, cache.write)))
 
 
 class _ReportStamp(Struct, rename="camel"):

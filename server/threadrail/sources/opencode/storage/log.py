@@ -14,6 +14,8 @@ from threadrail_shared.leaf import Position
 
 Parameters = dict[str, Any]
 
+MINUTE = "cast(m.time_created / 60000 as integer)"
+
 
 class SqlLog(MessageLog):
     """A session's messages inside one read transaction.

@@ -7,7 +7,7 @@ from threadrail.domain.log import foreign_position
 from threadrail.domain.model import MAX_MESSAGE_BYTES, Header, Message
 from threadrail.sources.opencode.storage import rows_v1
 from threadrail.sources.opencode.storage.decoding import native_object, oversized
-from threadrail.sources.opencode.storage.log import Parameters, SqlLog, bounded, stamp_with_parts
+from threadrail.sources.opencode.storage.log import MINUTE, Parameters, SqlLog, bounded, stamp_with_parts
 from threadrail_shared.leaf import Position
 
 # An undo may begin in the middle of a message.
@@ -17,7 +17,16 @@ _NOT_UNDONE = "not (p.message_id = :undo_message and p.id >= :undo_part)"
 class LogV1(SqlLog):
     start = ""
     _end = f"{'9' * 15}:"
-    _is_prompt = "iif(json_valid(m.data), m.data ->> 'role', null) = 'user'"
+    # Reports, compactions and the user's commands are stored as the user's messages too, but say nothing of theirs.
+    _is_prompt = """
+        iif(json_valid(m.data), m.data ->> 'role', null) = 'user' and exists (
+            select 1 from part p where p.message_id = m.id and iif(
+                json_valid(p.data),
+                p.data ->> 'type' in ('text', 'file', 'subtask') and p.data ->> 'synthetic' is not 1,
+                0
+            )
+        )
+    """
     _table = "message"
     _position = "printf('%015d:%s', m.time_created, m.id)"
     _order = ("time_created", "id")
@@ -35,8 +44,8 @@ class LogV1(SqlLog):
             key: [rows_v1.part_head(data) for _, data in rows]
             for key, rows in groupby(self._connection.rows(sql, span), lambda row: row[0])
         }
-        rows = self._select(f"m.id, {self._position}, {bounded('m.data')}", span)
-        return [rows_v1.entry(key, position, data, parts.get(key, [])) for key, position, data in rows]
+        rows = self._select(f"m.id, {self._position}, {MINUTE}, {bounded('m.data')}", span)
+        return [rows_v1.entry(key, position, minute, data, parts.get(key, [])) for key, position, minute, data in rows]
 
     def read_message(self, header: Header) -> Message:
         key = self._parameters() | {"id": header.id}

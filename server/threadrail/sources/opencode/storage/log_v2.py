@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from threadrail.domain.model import MAX_MESSAGE_BYTES, Header, Message, Queued
-from threadrail.sources.opencode.storage import rows_v2
+from threadrail.sources.opencode.storage import rows_v1, rows_v2
 from threadrail.sources.opencode.storage.decoding import native_object, oversized
-from threadrail.sources.opencode.storage.log import Parameters, SqlLog, bounded, stamp_with_parts
+from threadrail.sources.opencode.storage.log import MINUTE, Parameters, SqlLog, bounded, stamp_with_parts
+from threadrail.sources.opencode.storage.outputs import PRUNED
 from threadrail_shared.leaf import Mark, Position
 
 
@@ -30,8 +31,8 @@ class LogV2(SqlLog):
             """
             for message_id, part in self._connection.rows(sql, span):
                 parts[message_id].append(rows_v2.part_head(part))
-        rows = self._select(f"m.id, m.seq, m.type, iif(m.type = 'user', null, {bounded('m.data')})", span)
-        entries = [rows_v2.entry(key, seq, kind, data, parts.get(key)) for key, seq, kind, data in rows]
+        rows = self._select(f"m.id, m.seq, {MINUTE}, m.type, iif(m.type = 'user', null, {bounded('m.data')})", span)
+        entries = [rows_v2.entry(key, seq, minute, kind, data, parts.get(key)) for key, seq, minute, kind, data in rows]
         for index, (mark, _, seq, kind, *_) in enumerate(entries):
             if mark == Mark.ERROR and kind == "idle" and self._ends_nothing(seq, succeeded=False):
                 entries[index] = (Mark.IDLE, *entries[index][1:])
@@ -41,7 +42,8 @@ class LogV2(SqlLog):
         if header.size > MAX_MESSAGE_BYTES:
             return Message(header=header, role="system", parts=[oversized(header)])
         kind, data, parts = self._row(header)
-        message = rows_v2.message(header, kind, data, parts)
+        was_pruned = "part" in self._connection.columns and PRUNED.encode() in b"".join([data, *parts])
+        message = rows_v2.message(header, kind, data, parts, self._outputs_in_1x(header) if was_pruned else {})
         if kind == "idle" and self._ends_nothing(header.position, succeeded=b'"succeeded"' in data):
             message.parts.clear()
         return message
@@ -67,6 +69,11 @@ class LogV2(SqlLog):
             Queued(key, (text or b"").decode(errors="replace"), bool(synthetic), bool(steers))
             for key, text, synthetic, steers in self._connection.rows(sql, self._parameters())
         ]
+
+    def _outputs_in_1x(self, header: Header) -> dict[str, str]:
+        sql = f"select {bounded('data')} from part where message_id = :id"
+        rows = self._connection.rows(sql, self._parameters() | {"id": header.id})
+        return rows_v1.outputs(data for (data,) in rows)
 
     def _ends_nothing(self, idle_position: Position, *, succeeded: bool) -> bool:
         """Whether an `idle` row only repeats how the step before it ended, or follows no run, as after a redo."""

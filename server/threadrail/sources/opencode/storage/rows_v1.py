@@ -1,7 +1,7 @@
 """What the rows of `message` and `part` mean."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -20,6 +20,7 @@ from threadrail.domain.model import (
     StepSnapshots,
     Text,
     Tool,
+    Usage,
 )
 from threadrail.sources.opencode.storage.decoding import (
     Metadata,
@@ -102,6 +103,7 @@ class _Part(_File):
     hash: str = ""
     files: tuple[str, ...] = ()
     error: _Error | None = None
+    tokens: Tokens | None = None
 
 
 _INFO, _PART = Decoder(_Info), Decoder(_Part)
@@ -143,12 +145,28 @@ def message(header: Header, created: int, data: bytes | None, part_rows: list[tu
         role="assistant",
         parts=parts,
         created=created,
+        completed=int(info.time.completed) if info.time and info.time.completed else None,
         finished=finished,
         agent=None if compacts else info.agent,
         model=ModelChoice(info.provider, info.model, info.variant),
-        usage=usage(info.cost, info.tokens),
+        usage=_usage(info, known),
         snapshots=_snapshots(known),
     )
+
+
+def outputs(part_rows: Iterable[bytes | None]) -> dict[str, str]:
+    """Gives each call's output as it is stored."""
+    parts = (decode(_PART, stored) for stored in part_rows)
+    return {part.call_id: part.state.output for part in parts if part and part.state}
+
+
+def _usage(info: _Info, parts: list[_Part]) -> Usage | None:
+    """Older releases put several steps into one message, whose own tokens are only the last step's."""
+    steps = [usage(0, part.tokens) for part in parts if part.type == "step-finish"]
+    counts = [msgspec.structs.astuple(step)[1:] for step in steps if step]
+    if len(counts) < 2:
+        return usage(info.cost, info.tokens)
+    return Usage(info.cost or 0, *map(sum, zip(*counts, strict=True)))
 
 
 def _snapshots(parts: list[_Part]) -> StepSnapshots | None:
@@ -229,7 +247,7 @@ def part_head(data: bytes | None) -> PartHead:
     return decode(_PART_HEAD, data) or PartHead()
 
 
-def entry(key: str, position: str, data: bytes | None, parts: list[PartHead]) -> tuple[Any, ...]:
+def entry(key: str, position: str, minute: int, data: bytes | None, parts: list[PartHead]) -> tuple[Any, ...]:
     info = _InfoHead("user") if data is None else decode(_INFO_HEAD, data) or _InfoHead()
     tools = [part for part in parts if part.type == "tool"]
     names = [part.tool for part in tools]
@@ -245,4 +263,4 @@ def entry(key: str, position: str, data: bytes | None, parts: list[PartHead]) ->
         mark = Mark.PROMPT if spoken else Mark.NOTICE
     reasoning = sum(part.type == "reasoning" for part in parts)
     first = names[0] if names else ""
-    return mark, key, position, info.role, len(names), reasoning, first, tool_kind(first)
+    return mark, key, position, info.role, len(names), reasoning, first, tool_kind(first), minute

@@ -1,6 +1,6 @@
 """What the rows of `session_message` and `session_part` mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -32,6 +32,7 @@ from threadrail.sources.opencode.storage.decoding import (
     unknown,
     usage,
 )
+from threadrail.sources.opencode.storage.outputs import PRUNED
 from threadrail.sources.opencode.storage.tools import ToolMetadata, read_tool, step_mark, tool_kind, tool_status
 from threadrail_shared.leaf import Mark
 
@@ -135,7 +136,10 @@ _ROLES: dict[str, Literal["user", "assistant"]] = {"user": "user", "assistant": 
 _ROW, _PART = Decoder(_Row), Decoder(_Part)
 
 
-def message(header: Header, kind: str, data: bytes, part_rows: Sequence[bytes]) -> Message:
+def message(
+    header: Header, kind: str, data: bytes, part_rows: Sequence[bytes], originals: Mapping[str, str]
+) -> Message:
+    """Decodes a message. `originals` has, by call, the outputs that a migration has left out."""
     row = decode(_ROW, data)
     if row is None:
         return Message(header=header, role="system", parts=[unknown(f"Unreadable {kind} message", data)])
@@ -145,7 +149,7 @@ def message(header: Header, kind: str, data: bytes, part_rows: Sequence[bytes]) 
         parts = [Text(row.text), *(file.attachment() for file in row.files)]
     elif kind == "assistant":
         seen = {"text": 0, "reasoning": 0}  # events number these parts by kind
-        parts = [part for stored in part_rows or row.content for part in _content(stored, seen)]
+        parts = [part for stored in part_rows or row.content for part in _content(stored, seen, originals)]
     else:
         parts = [_event(kind, row) or unknown(f"Unknown message type: {kind}", data)]
     was_stopped = row.error is not None and row.error.type == "aborted"
@@ -164,6 +168,7 @@ def message(header: Header, kind: str, data: bytes, part_rows: Sequence[bytes]) 
         role=_ROLES.get(kind, "system"),
         parts=parts,
         created=int(time.created),
+        completed=int(time.completed) if time.completed else None,
         finished=time.completed is not None if kind == "assistant" else row.status != "running",
         agent=row.agent,
         model=row.model.choice() if row.model else None,
@@ -180,8 +185,10 @@ def _snapshots(stored: _Snapshot | None) -> StepSnapshots | None:
     return StepSnapshots(stored.start, stored.end, stored.files)
 
 
-def _tool(part: _Part, state: _ToolState) -> Tool:
+def _tool(part: _Part, state: _ToolState, originals: Mapping[str, str]) -> Tool:
     output = "\n".join(item.text for item in state.content if item.type == "text")
+    if output == PRUNED:
+        output = originals.get(part.id) or output
     status, error = tool_status(state.status), state.error or _Error()
     words = error.message
     if error.type == "permission.rejected":
@@ -204,13 +211,13 @@ def _user_command(row: _Row) -> Tool:
     return read_tool(row.shell_id, "shell", status, arguments, output, "", metadata, ended=ended, by_user=True)
 
 
-def _content(stored: bytes | Raw, seen: dict[str, int]) -> Iterator[Part]:
+def _content(stored: bytes | Raw, seen: dict[str, int], originals: Mapping[str, str]) -> Iterator[Part]:
     match decode(_PART, stored):
         case _Part(type="text" | "reasoning" as kind, text=text):
             yield (Text if kind == "text" else Reasoning)(text, f"{kind}:{seen[kind]}")
             seen[kind] += 1
         case _Part(type="tool", state=_ToolState() as state) as part:
-            yield _tool(part, state)
+            yield _tool(part, state, originals)
             yield from (item.attachment() for item in state.content if item.type == "file")
         case part:
             yield unknown(f"Unknown part type: {part.type}" if part else "Unreadable part", stored)
@@ -277,7 +284,9 @@ def part_head(data: bytes | None) -> PartHead:
     return decode(_PART_HEAD, data) or PartHead()
 
 
-def entry(key: str, seq: int, kind: str, data: bytes | None, part_rows: list[PartHead] | None) -> tuple[Any, ...]:
+def entry(
+    key: str, seq: int, minute: int, kind: str, data: bytes | None, part_rows: list[PartHead] | None
+) -> tuple[Any, ...]:
     row = decode(_ROW_HEAD, data) or _RowHead()
     if kind != "assistant":
         mark = _MARKS.get(kind, Mark.NOTICE)
@@ -285,7 +294,7 @@ def entry(key: str, seq: int, kind: str, data: bytes | None, part_rows: list[Par
             mark = Mark.ERROR
         elif row.metadata and row.metadata.report:
             mark = Mark.REPORT
-        return mark, key, seq, kind, 0, 0, "", "tool"
+        return mark, key, seq, kind, 0, 0, "", "tool", minute
     names, reasoning, tool_failed = [], 0, False
     for part in part_rows or row.content:
         if part.type == "tool":
@@ -295,4 +304,4 @@ def entry(key: str, seq: int, kind: str, data: bytes | None, part_rows: list[Par
             reasoning += 1
     mark = step_mark(names, tool_failed, row.error is not None and row.error.type != "aborted")
     first = names[0] if names else ""
-    return mark, key, seq, kind, len(names), reasoning, first, tool_kind(first)
+    return mark, key, seq, kind, len(names), reasoning, first, tool_kind(first), minute

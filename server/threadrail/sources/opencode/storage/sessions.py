@@ -18,6 +18,7 @@ BRANCH_SEPARATOR = "~"
 
 _LABELS = {V2: "OpenCode 2.x", V1: "OpenCode 1.x", V1_SECOND_ENGINE: "the second engine of OpenCode 1.x"}
 _MODEL = Decoder(StoredModel)
+_TOKEN_COLUMNS = [f"tokens_{kind}" for kind in ("input", "output", "reasoning", "cache_read", "cache_write")]
 _OPTIONAL_COLUMNS = ("workspace_id", "parent_id", "fork_session_id", "time_archived", "agent", "cost", "idle_outcome")
 
 
@@ -65,11 +66,7 @@ def staged_undo(connection: Connection, session: Session) -> StagedUndo:
 def native_info(connection: Connection, session: Session) -> dict[str, Any]:
     """What OpenCode's import needs to know of a session. Its parent is left out, since it may not be there."""
     table = "session_v2" if session.layout == V2 else "session"
-    names = [
-        "slug",
-        "version",
-        *(f"tokens_{kind}" for kind in ("input", "output", "reasoning", "cache_read", "cache_write")),
-    ]
+    names = ["slug", "version", *_TOKEN_COLUMNS]
     columns = ", ".join(name if name in connection.columns[table] else "0" for name in names)
     slug, version, *tokens, read, write = connection.value(
         f"select {columns} from {table} where id = ?", (session.stored_id,)
@@ -146,11 +143,12 @@ def _select(connection: Connection, table: str, tables: str, only: str | None, c
     if present is None:
         return []
     optional = ", ".join(f"s.{name}" if name in present else "null" for name in _OPTIONAL_COLUMNS)
+    tokens = " + ".join(f"s.{name}" for name in _TOKEN_COLUMNS if name in present)
     undo = "iif(json_valid(s.revert), s.revert ->> '{}', null)".format
     sql = f"""
         select s.id, cast(s.title as blob), cast(s.directory as blob), s.project_id, p.worktree,
             s.time_created, s.time_updated, {undo("messageID")}, {undo("partID")},
-            {"cast(s.model as blob)" if "model" in present else "null"}, {optional}
+            {"cast(s.model as blob)" if "model" in present else "null"}, {tokens or 0}, {optional}
         from {table} s left join project p on p.id = s.project_id
         where {condition} {"" if only is None else "and s.id = :id"}
     """
@@ -158,8 +156,8 @@ def _select(connection: Connection, table: str, tables: str, only: str | None, c
 
 
 def _session(tables: str, *row: Any) -> Session:
-    key, title, folder, project, root, created, updated, undo_message, undo_part, stored_model, *optional = row
-    workspace, parent, fork_of, archived, agent, cost, outcome = optional
+    key, title, folder, project, root, created, updated, undo_message, undo_part, stored_model, *others = row
+    tokens, workspace, parent, fork_of, archived, agent, cost, outcome = others
     directory = normal_path(folder.decode(errors="replace"))
     model = decode(_MODEL, stored_model)
     return Session(
@@ -181,6 +179,7 @@ def _session(tables: str, *row: Any) -> Session:
         agent=agent,
         model=model.choice() if model else None,
         cost=cost or 0,
+        tokens=int(tokens or 0),
         failed=outcome == "failed",
         undo_message_id=undo_message,
         undo_part_id=undo_part,

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from threadrail.domain.model import AskedQuestion, FileChange, Todo, Tool, ToolStatus
 from threadrail.sources.opencode.storage.decoding import OBJECT, decode
+from threadrail.sources.opencode.storage.outputs import amount_of, unwrapped
 from threadrail_shared.leaf import Mark, ToolKind
 
 MAX_DIFFED_CHARS = 20_000  # difflib is quadratic at worst
@@ -59,6 +60,7 @@ class ToolMetadata(Struct):
     answers: Any = None
     output: Any = None
     exists: Any = None
+    truncated: Any = None
     child_v2: Any = msgspec.field(name="sessionID", default=None)
     child_v1: Any = msgspec.field(name="sessionId", default=None)
 
@@ -90,13 +92,15 @@ def read_tool(
     kind: ToolKind = tool_kind(name)
     if name == "invalid":  # how 1.x records a call to a tool that does not exist
         status, error = "failed", output
-    target = next((fields[key] for key in _TARGET_KEYS if isinstance(fields.get(key), str)), "")
+    keys = ("description", "title") if kind == "subagent" else _TARGET_KEYS
+    target = next((fields[key] for key in keys if isinstance(fields.get(key), str)), "")
     changes = tuple(_changes(kind, target, fields, metadata, output)) if status == "completed" else ()
     own_name = name.removeprefix(_OWN_PREFIX) if name.startswith(_OWN_PREFIX) else ""
     child = metadata.child_v2 or metadata.child_v1
     spawned = decode(OBJECT, output.encode()) if own_name == "spawn_session" else None
     if spawned:
         child, target, output = spawned.get("threadId"), target or str(spawned.get("title", "")), ""
+    output = unwrapped(kind, output)
     return Tool(
         call_id=call_id,
         name=name,
@@ -105,6 +109,7 @@ def read_tool(
         input=fields,
         target=target or ", ".join(change.path for change in changes),
         output=output or _text(metadata.output),
+        amount=amount_of(kind, output, is_cut=metadata.truncated is True) if status == "completed" else None,
         error=error,
         exit_code=metadata.exit if isinstance(metadata.exit, int) else None,
         changes=changes,
@@ -141,9 +146,14 @@ def _questions(fields: dict[str, Any], metadata: ToolMetadata) -> tuple[AskedQue
     answers = (", ".join(map(str, answer)) for answer in stored if isinstance(answer, list))
     questions = []
     for asked in _records(fields.get("questions")):
-        options = tuple(str(option.get("label", "")) for option in _records(asked.get("options")))
+        options = tuple(map(_option, _records(asked.get("options"))))
         questions.append(AskedQuestion(str(asked.get("question", "")), options, next(answers, None)))
     return tuple(questions)
+
+
+def _option(option: dict[str, Any]) -> str:
+    label, description = str(option.get("label", "")), _text(option.get("description"))
+    return f"{label} ({description})" if description else label
 
 
 def _changes(
@@ -180,11 +190,16 @@ def file_changes(files: object) -> list[FileChange]:
 
 
 def make_patch(before: str, after: str) -> str:
-    old, new = before.splitlines(), after.splitlines()
+    old, new = _lines(before), _lines(after)
     if old and len(before) + len(after) <= MAX_DIFFED_CHARS:
         return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:])
     hunk = f"@@ -{min(1, len(old))},{len(old)} +1,{len(new)} @@"
     return "\n".join([hunk, *(f"-{line}" for line in old), *(f"+{line}" for line in new)])
+
+
+def _lines(text: str) -> list[str]:
+    """Splits at line feeds alone, as git does."""
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def _change(path: str, patch: str) -> FileChange:
