@@ -42,6 +42,7 @@ def main(parts, shape, db, runs, alone, agentsview):
             serving.measure_unindexed(database, folder("unindexed"), sizes, results)
             if "server" in parts:
                 serving.measure_routes(database, folder(OURS), sizes, results)
+                serving.measure_freshness(folder("freshness"), results)
             results.print(f"Server: {shape}")
         if "browser" in parts:
             products = {OURS: Threadrail.serve} | (

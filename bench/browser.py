@@ -139,7 +139,12 @@ def _wheel(page, add):
 
 def _find(page, product, size, add):
     page.keyboard.press("Control+f")
-    for name, word, count in (("rare", mark(size // 3), r"\b1$"), ("common", "object", r"\d\d\+?$")):
+    words = (
+        ("first", mark(size // 2), r"\b1$"),
+        ("common", "object", r"\d\d\+?$"),
+        ("rare", mark(size // 3), r"\b1$"),
+    )
+    for name, word, count in words:
         page.wait_for_timeout(500)
         page.keyboard.press("Control+a")
         counted = f"/{count}/.test(document.querySelector('{product.counter}')?.textContent.trim())"

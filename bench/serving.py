@@ -3,12 +3,14 @@
 import random
 import subprocess
 import time
+from contextlib import closing
 
 import psutil
 from filelock import FileLock
 
 from bench.corpus import mark, message_id, session_id
 from bench.products import wait_for_index
+from tests.support.databases import Writer
 from tests.support.mcp_client import with_client
 from tests.support.server import COMMAND, Server, private_environment
 from threadrail_web.core.outline import Outline, Scan
@@ -96,6 +98,22 @@ def measure_routes(database, folder, sizes, results):
                 _run(database, folder, "export", session_id(size), "--format", kind)
 
 
+def measure_freshness(folder, results):
+    """From a message's commit to its first hit, among many sessions."""
+    with closing(Writer.empty(folder / "opencode.db")) as writer:
+        with writer.db:
+            for number in range(3000):
+                writer.session(f"ses_{number}", messages=11_000 if number == 0 else 4)
+        with Server(folder, "--db", writer.path) as server:
+            wait_for_index(server)
+            for number in range(REPEATS):
+                time.sleep(random.random())
+                writer.say(f"ses_{number % 2 * number}", mark(number))
+                with results.timing("A new message, until search finds it"):
+                    while not server.http.get("/api/search", params={"q": mark(number)}).json()["hits"]:
+                        time.sleep(0.02)
+
+
 def _run(database, folder, *arguments):
     command = [*COMMAND, *arguments, "--db", database, "--data-dir", folder / "data"]
     subprocess.run(command, env=private_environment(folder), stdout=subprocess.DEVNULL, check=True)
@@ -120,7 +138,12 @@ def _measure_global_routes(server, results):
     for query in QUERIES * 3:
         with results.timing("`GET /api/search`, 22 mixed queries"):
             server.http.get("/api/search", params={"q": query}).raise_for_status()
+    for query in QUERIES:
+        with results.timing("Search box, the same queries"):
+            server.http.get("/ui/search", params={"q": query, "limit": 30}).raise_for_status()
     routes = {
+        "`GET /api/search`, a pasted line": "/api/search?q=pytest -q tests/test_typing.py -xzf",
+        "`GET /api/search`, partial matches": "/api/search?q=why did we decide to round half to even zebra",
         "`GET /api/search`, a common word": "/api/search?q=object",
         "`GET /api/search`, a rare word": f"/api/search?q={mark(1234)}",
         "`GET /api/status`": "/api/status",
@@ -150,13 +173,17 @@ def _measure_session_routes(server, size, results):
         "`GET /api/search` in a session": lambda at: http.get(
             "/api/search", params={"q": QUERIES[at % 22], "sessionID": key}
         ),
-        "Find in a session": lambda at: http.post("/ui/find", json={"q": QUERIES[at % 22], "sessionID": key}),
+        "Find in a session, once it has been read": lambda at: http.post(
+            "/ui/find", json={"q": QUERIES[at % 22], "sessionID": key}
+        ),
         "Prompts tab": lambda at: http.get(f"/ui/s/{key}/inspector/prompts?around={message_id(size, at)}"),
         "Changes tab": lambda _: http.get(f"/ui/s/{key}/inspector/changes"),
         "Usage tab": lambda _: http.get(f"/ui/s/{key}/inspector/usage"),
         "A turn’s changes": lambda at: http.get(f"/ui/s/{key}/m/{message_id(size, at)}/changes"),
         "Composer’s state": lambda _: http.get(f"/ui/s/{key}/panel"),
     }
+    with results.timing("Find in a session, reading it first", size):
+        http.post("/ui/find", json={"q": "object", "sessionID": key}).raise_for_status()
     for name, call in calls.items():
         for _ in range(REPEATS):
             with results.timing(name, size):
