@@ -10,10 +10,10 @@ from markdown_it import MarkdownIt
 
 from tests.support.opencode import Home, OpenCode, program, script
 from tests.support.server import run_command
-from threadrail.cli.histories import open_histories
 from threadrail.export.formats import Exporter
 from threadrail.history import walk
 from threadrail.history.histories import Histories
+from threadrail.sources.opencode.history import OpenCodeHistory
 
 
 def test_opencode_imports_the_json(bench, tmp_path):
@@ -71,7 +71,7 @@ def test_memory_does_not_grow_with_the_session(writer, kind, monkeypatch):
         return peak
 
     monkeypatch.setattr(walk, "BATCH_MESSAGES", 20)
-    histories = Histories(open_histories(writer.path))
+    histories = Histories([OpenCodeHistory(writer.path)])
     with closing(histories.default):
         peak_for(1)  # loads the templates
         assert peak_for(480) < 1.5 * peak_for(60)

@@ -74,6 +74,7 @@ from threadrail.reports.store import ReportStore
 from threadrail.review.bin_routes import bin_endpoints
 from threadrail.review.diffs import Diffs
 from threadrail.review.edits import Edits
+from threadrail.review.usage_report import usage_endpoints
 from threadrail.review.worktree_routes import worktree_endpoints
 from threadrail.search.finder import Finder
 from threadrail.search.routes import search_endpoints
@@ -145,7 +146,8 @@ def create_app(
 
     features = Endpoints(
         [
-            *history_endpoints(histories, catalog, outlines),
+            *history_endpoints(histories, catalog, outlines, totals.costs),
+            *usage_endpoints(histories, catalog, totals, index_process.is_ready),
             *search_endpoints(search),
             *prompt_endpoints(histories, conversations, queue),
             *run_endpoints(connections, offers, runs, inbox, folders.cache / "empty"),
@@ -173,6 +175,7 @@ def create_app(
         {
             "watcher": watcher.run,
             **{f"connection to {each.label}": each.run for each in connections},
+            "terminals": activity.follow_terminals,
             "delegation": supervisor.run,
             "queue": queue.run,
             "tools": mcp.run,

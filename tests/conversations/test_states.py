@@ -7,13 +7,13 @@ import pytest
 
 from tests.support.opencode import free_port
 from tests.support.server import application
-from threadrail.cli.histories import open_histories
 from threadrail.conversations.states import RunStates
 from threadrail.history.catalog import Catalog
 from threadrail.history.histories import Histories
 from threadrail.live.activity import Activity
 from threadrail.live.hub import Hub
 from threadrail.sources.opencode.api import events_v1
+from threadrail.sources.opencode.history import OpenCodeHistory
 from threadrail.state.database import StateDatabase
 
 
@@ -25,7 +25,7 @@ async def test_a_failure_counts_from_when_it_is_said_though_it_is_stored_later(w
 
     step = writer.session(messages=2)[-1]
     writer.set_raw(step, json.dumps({"role": "assistant", "time": {"created": 1}}))
-    histories, state = Histories(open_histories(writer.path)), StateDatabase(tmp_path / "state.db")
+    histories, state = Histories([OpenCodeHistory(writer.path)]), StateDatabase(tmp_path / "state.db")
     activity = Activity(histories, Catalog(histories), state, Hub())
     nobody_else, not_recording = (
         SimpleNamespace(runs_elsewhere=runs_elsewhere),

@@ -54,6 +54,17 @@ def test_a_turn_runs_from_a_prompt_to_the_next_whatever_is_delivered_meanwhile(w
     assert f'data-url="/ui/s/ses_a/m/{first}/changes"' in summaries[end]
 
 
+@pytest.mark.parametrize("major", [2])
+def test_a_command_of_the_users_leaves_the_turn_its_end(writer, http):
+    _, answer = writer.session(messages=2)
+    command = writer.say("ses_a", "", "shell")
+    writer.set_raw(command, json.dumps({"command": "true", "status": "exited", "exit": 0}))
+    assert turn_ends(http) == [answer, command]
+    writer.say("ses_a", "The user ran a command", "synthetic")
+    writer.say("ses_a", "Next", "user")
+    assert turn_ends(http) == [answer, command]
+
+
 def test_times_are_in_the_readers_zone(writer, http):
     writer.session(messages=2)  # at 14:13 UTC on 21 September 2026
     for zone, time in ((TOKYO, "21 Sep 2026, 23:13"), (LOS_ANGELES, "21 Sep 2026, 07:13")):

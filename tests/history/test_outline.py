@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from tests.support.databases import Writer
 from tests.support.server import application, history, outline_pages
-from threadrail.cli.histories import open_histories
 from threadrail.history import outline as service
 from threadrail.history.histories import Histories
 from threadrail.live.sweep import Baseline
+from threadrail.sources.opencode.history import OpenCodeHistory
 from threadrail_shared import leaf
 from threadrail_web.core.outline import Outline, Scan
 
@@ -164,7 +164,7 @@ def test_after_new_messages_only_the_last_rows_are_read(writer, http):
 
 
 def test_the_sweep_tells_a_growing_tail_from_a_rewrite(writer):
-    messages, histories = writer.session(messages=100), Histories(open_histories(writer.path))
+    messages, histories = writer.session(messages=100), Histories([OpenCodeHistory(writer.path)])
     baseline = Baseline(histories, "ses_a")
     for _ in range(5):
         writer.rewrite(messages[-2], "still streaming")

@@ -150,7 +150,7 @@ def test_output_reads_as_a_terminal_leaves_it(output, left):
 
 def test_output_keeps_its_colours():
     html = terminal.as_html("\x1b[1;31m<a>\x1b[22m b\x1b[0m c \x1b[38;5;46md\x1b[38;2;0;0;200;48;5;1me")
-    spans = [("bold ansi-1", "&lt;a&gt;"), ("ansi-1", " b"), ("ansi-2", "d"), ("ansi-4", "e")]
+    spans = [("bold ansi-1", "&lt;a&gt;"), ("ansi-1", " b"), ("ansi-2", "d"), ("inverse ansi-1", "e")]
     assert re.findall(r'<span class="(.*?)">(.*?)</span>', html) == spans
 
 
@@ -188,3 +188,32 @@ def test_any_output_is_shown_as_it_is_searched(output):
 )
 def test_a_block_runs_as_most_of_its_words_do(source, opening):
     assert render_afresh(source).startswith(Markup(opening))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "In bash, $$ is the PID, so use /tmp/out.$$ as the name.",
+        "In a Makefile write $$HOME and $$USER.",
+        "It costs $5 (about 4,60$).",
+        "Set $FOO to match ^abc$ exactly.",
+        "DO $$ BEGIN RAISE NOTICE 1; END $$;",
+        r"find . \( -name a -o -name b \)",
+        r"sed s/\(a\)\(b\)/x/",
+    ],
+)
+def test_words_between_dollars_are_no_formula(text):
+    assert "<math" not in render_afresh(text)
+
+
+def test_a_background_colour_makes_a_badge():
+    shown = terminal.as_html("\x1b[41;37mFAIL\x1b[0m \x1b[38:2::0:255:0mok")
+    assert shown == '<span class="inverse ansi-1">FAIL</span> <span class="ansi-2">ok</span>'
+
+
+def test_each_line_of_a_prompt_runs_its_own_way():
+    assert re.findall('dir="(.*?)"', typed("Translate:\nمرحبا بالعالم\nThanks")) == ["auto", "rtl", "auto"]
+
+
+def test_a_fence_shows_the_file_that_it_names():
+    assert "src/a.js" in render_afresh("```js:src/a.js\nlet a\n```")

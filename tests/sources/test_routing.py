@@ -7,7 +7,6 @@ import pytest
 from tests.support.databases import Writer
 from tests.support.indexing import Searcher
 from tests.support.server import application, message_id, walk
-from threadrail.cli.histories import open_histories
 from threadrail.domain.events import LiveState, RunStarted, UserRequest
 from threadrail.history.catalog import Catalog
 from threadrail.history.histories import Histories
@@ -65,7 +64,7 @@ async def test_reconnecting_to_one_source_leaves_the_others_runs_alone(writer, o
             return LiveState(set(), [])
 
     writer.session()
-    histories = Histories([*open_histories(writer.path), SecondHistory(other.path)])
+    histories = Histories([OpenCodeHistory(writer.path), SecondHistory(other.path)])
     with closing(StateDatabase(tmp_path / "state.db")) as state:
         activity = Activity(histories, Catalog(histories), state, Hub())
         for session_id in ("ses_a", OTHER):

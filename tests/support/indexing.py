@@ -1,6 +1,5 @@
 """The indexer and search, in this process, so that a test decides when indexing happens."""
 
-from threadrail.cli.histories import open_histories
 from threadrail.history.catalog import Catalog
 from threadrail.history.histories import Histories
 from threadrail.history.outline import Outlines
@@ -10,6 +9,7 @@ from threadrail.index.writer import Writer
 from threadrail.reports.store import ReportStore
 from threadrail.search.finder import Finder
 from threadrail.search.service import Search, SearchRequest
+from threadrail.sources.opencode.history import OpenCodeHistory
 from threadrail.state.database import StateDatabase
 
 
@@ -17,7 +17,7 @@ class Searcher:
     def __init__(self, database, more_sources=()):
         self.state = StateDatabase(database.parent / "state.db")
         self.reports, self.index = ReportStore(self.state), IndexFile(database.parent / "index.db")
-        self.histories = histories = Histories([*open_histories(database), *more_sources], self.reports.find)
+        self.histories = histories = Histories([OpenCodeHistory(database), *more_sources], self.reports.find)
         self.writer = Writer(self.index.path)
         self.indexer = Indexer(histories, self.reports, self.writer)
         self.finder = Finder(histories, Outlines(histories, self.index.ranges), self.index)

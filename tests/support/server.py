@@ -15,10 +15,10 @@ from starlette.testclient import TestClient
 from tests.support.waiting import eventually
 from threadrail.app import create_app
 from threadrail.cli.connectors import make_connectors
-from threadrail.cli.histories import open_histories
 from threadrail.domain.credentials import Credentials
 from threadrail.domain.settings import Folders, Settings
 from threadrail.index.process import IndexProcess
+from threadrail.sources.opencode.history import OpenCodeHistory
 
 TOKEN = "threadrail-test-token"
 BEARER = {"authorization": f"Bearer {TOKEN}"}
@@ -27,8 +27,9 @@ COMMAND = [sys.executable, "-m", "threadrail"]
 
 
 def private_environment(folder, **variables):
-    """No OpenCode, and nothing of the developer's, is within its reach."""
-    path = [each for each in os.environ["PATH"].split(os.pathsep) if not Path(each, "opencode").exists()]
+    """No agent, and nothing of the developer's, is within its reach."""
+    folders = os.environ["PATH"].split(os.pathsep)
+    path = [each for each in folders if not any(Path(each, name).exists() for name in ("opencode", "claude", "codex"))]
     return {"PATH": os.pathsep.join(path), "HOME": str(folder), "THREADRAIL_TOKEN": TOKEN} | variables
 
 
@@ -95,7 +96,7 @@ def application(database, folder, more_sources=(), **settings):
     folders = Folders(folder / "data", folder / "data")
     folders.create()
     options = Settings(database=database, folders=folders, credentials=CREDENTIALS, **settings)
-    sources = [*open_histories(database), *more_sources]
+    sources = [OpenCodeHistory(database), *more_sources]
     with patch.object(IndexProcess, "run", AsyncMock()):  # no indexer, so no answer depends on its progress
         app = create_app(options, sources, make_connectors(options), indexer_command=())
     with TestClient(app, base_url="http://127.0.0.1:4747", headers=BEARER, follow_redirects=False) as client:

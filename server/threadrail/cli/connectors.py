@@ -23,6 +23,8 @@ async def _decline() -> bool:
 
 def make_connectors(settings: Settings, may_migrate: Callable[[], Awaitable[bool]] = _decline) -> dict[str, Connector]:
     """Makes a connector for each source that can be driven."""
+    if settings.database is None:
+        return {}
     history = OpenCodeHistory(settings.database, may_be_absent=True)
     return {OPENCODE: OpenCodeConnector(_opencode_supply(settings, history, may_migrate), history)}
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any, Literal, NamedTuple
@@ -15,9 +16,11 @@ from threadrail.render.formats import counted
 from threadrail.sources.opencode import discovery, releases, start_environment
 from threadrail.sources.opencode.api.plugin import PLUGIN_FILE
 from threadrail.sources.opencode.history import OpenCodeHistory
+from threadrail.sources.transcripts.history import TranscriptHistory
 from threadrail.state.database import StateDatabase
 
 ANSWER_SECONDS = 5
+NAME_THE_FILE = "Name OpenCode's file with --db."
 
 
 class Finding(NamedTuple):
@@ -26,32 +29,56 @@ class Finding(NamedTuple):
 
 
 def examine(location: Location) -> Iterator[Finding]:
-    yield from _database(location)
-    yield _program()
+    yield from _sources(location)
+    if location.database:
+        yield _program()
     yield Finding(
         "ok", f"Threadrail keeps its data in {location.folders.data} and its index in {location.folders.cache}."
     )
     yield from _own_data(location)
     yield _frontend()
     yield from _server(location)
-    yield from _agent_tools(location)
+    if location.database:
+        yield from _agent_tools(location)
 
 
-def _database(location: Location) -> Iterator[Finding]:
+def _sources(location: Location) -> Iterator[Finding]:
     if location.demo_home:
         yield Finding(
             "note", f"This is the demo. OpenCode's own database would be in {discovery.data_folder(os.environ)}."
         )
     try:
-        for history in location.open():
-            if isinstance(history, OpenCodeHistory):
-                tables = " and ".join(f"{major}.x" for major in history.generations()) or "no"
-                sessions = counted(len(history.sessions()), "session")
-                yield Finding("ok", f"{history.path} has {tables} tables and {sessions}.")
+        histories = location.open()
     except Refusal as refusal:
-        yield Finding("problem", f"{refusal.message} Name OpenCode's file with --db.")
+        histories = []
+        yield Finding("problem", f"{refusal.message} {NAME_THE_FILE if location.database else ''}".strip())
+    for history in histories:
+        if isinstance(history, OpenCodeHistory):
+            yield _database(history)
+        elif isinstance(history, TranscriptHistory):
+            yield from _transcripts(history, is_demo=location.demo_home is not None)
     for other in location.other_databases():
         yield Finding("note", f"There is another database too. To read it: threadrail --db {other}")
+
+
+def _database(history: OpenCodeHistory) -> Finding:
+    try:
+        tables = " and ".join(f"{major}.x" for major in history.generations()) or "no"
+        return Finding("ok", f"{history.path} has {tables} tables and {counted(len(history.sessions()), 'session')}.")
+    except Refusal as refusal:
+        return Finding("problem", f"{refusal.message} {NAME_THE_FILE}")
+
+
+def _transcripts(history: TranscriptHistory[Any], is_demo: bool) -> Iterator[Finding]:
+    formats = Counter(history.formats())
+    yield Finding("ok", f"{history.folder} has {counted(formats.total(), 'session')} of {history.label}.")
+    for name, count in formats.items():
+        if name:
+            yield Finding("note", f"{history.label} has {counted(count, 'session')} in an older format: {name}")
+    yield from (Finding("problem", problem) for problem in history.problems())
+    warning = history.warning()
+    if warning and not is_demo:
+        yield Finding("note", warning)
 
 
 def _program() -> Finding:

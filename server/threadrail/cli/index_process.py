@@ -1,6 +1,7 @@
 """The indexer as the server's background process. `IndexProcess` starts it."""
 
 import io
+import json
 import os
 import sys
 import threading
@@ -16,12 +17,12 @@ from threadrail.index.worker import LARGE_BACKLOG_STEPS, POLL_SECONDS, Worker
 RETRY_SECONDS = 2
 
 
-def main(database: str, data: str, cache: str, mode: str) -> None:
+def main(places: str, data: str, cache: str, mode: str) -> None:
     """Indexes until its input ends, which means that the server has gone. Each line names the open session."""
     start_logging()
-    worker = Worker(
-        open_histories(Path(database), may_be_absent=True), Folders(Path(data), Path(cache)), afresh=mode == "afresh"
-    )
+    paths = {source: Path(place) for source, place in json.loads(places).items()}
+    sources = open_histories(paths, Path(cache), may_be_absent=True)
+    worker = Worker(sources, Folders(Path(data), Path(cache)), afresh=mode == "afresh")
     busy_steps = 0
 
     def listen() -> None:
@@ -42,11 +43,13 @@ def main(database: str, data: str, cache: str, mode: str) -> None:
         return True
 
     threading.Thread(target=listen, daemon=True).start()
+    for source in sources:
+        source.follow()
     problem = None
     while True:
         try:
             if worker.run(go_on):
-                return
+                os._exit(0)
         except Refusal as refusal:
             if refusal.message != problem:
                 problem = refusal.message

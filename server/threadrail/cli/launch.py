@@ -1,6 +1,7 @@
 """Starts the server for a terminal: once per database, with its address printed and its questions asked."""
 
 import asyncio
+import json
 import os
 import sys
 import threading
@@ -50,6 +51,8 @@ def launch(location: Location, options: Options) -> None:
     try:
         _serve(location, sources, options, given_token or folders.token())
     finally:
+        for source in sources:
+            source.close()
         lock.release()
 
 
@@ -77,7 +80,7 @@ def _answers(server: RunningServer) -> bool:
 
 def _refer_to(running: RunningServer, location: Location, options: Options) -> None:
     """Gives the running server's link, unless that server would do something else than was asked for."""
-    running.require_database(location.database)
+    running.require_places(location.places)
     already = f"Threadrail is already running at {running.origin}"
     if options.read_only and not running.read_only:
         raise Refusal("conflict", f"{already}, without --read-only. Stop it first.")
@@ -113,12 +116,13 @@ def _serve(location: Location, sources: Sequence[History], options: Options, tok
         read_only=options.read_only,
         demo_home=location.demo_home,
         discovered=location.discovered,
+        warnings=[] if location.demo_home else _new_warnings(sources, location.folders),
     )
     server = RunningServer(
         origin=credentials.origin,
         token=token,
         launch_id=credentials.launch_id,
-        database=str(location.database.resolve()),
+        places={source: str(place.resolve()) for source, place in location.places.items()},
         read_only=options.read_only,
         host=options.host,
         port=listener.getsockname()[1],
@@ -126,13 +130,17 @@ def _serve(location: Location, sources: Sequence[History], options: Options, tok
         opencode_url=options.opencode_url,
     )
     connectors = make_connectors(settings, _Question(MIGRATION_QUESTION).answer)
-    places = location.database, location.folders.data, location.folders.cache
+    places = json.dumps(location.places, default=str), location.folders.data, location.folders.cache
     indexer_command = [sys.executable, "-P", "-m", "threadrail.cli.index_process", *map(str, places)]
     app = create_app(settings, sources, connectors, indexer_command)
+    for source in sources:
+        source.follow(at_once=True)
 
     def started() -> None:
         _announce("Threadrail (demo) is at" if location.demo_home else "Threadrail is at", server)
         _mention_other_data(location)
+        for warning in settings.warnings:
+            click.echo(warning, err=True)
         if not options.no_browser:
             _open_browser(server)
 
@@ -144,6 +152,18 @@ def _serve(location: Location, sources: Sequence[History], options: Options, tok
 
     with recorded(location.folders, server), suppress(KeyboardInterrupt):
         serving.serve(app, listener, started, may_stop)
+
+
+def _new_warnings(sources: Sequence[History], folders: Folders) -> list[str]:
+    """Gives each source's warning at one launch only."""
+    warnings = []
+    for source in sources:
+        warning, record = source.warning(), folders.data / f"warned-{source.name}"
+        if warning and not record.exists():
+            warnings.append(warning)
+            with suppress(OSError):
+                record.touch()
+    return warnings
 
 
 def _mention_other_data(location: Location) -> None:

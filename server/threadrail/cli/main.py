@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
 import click
@@ -14,11 +14,12 @@ import click
 from threadrail.cli.location import Location
 from threadrail.domain.errors import Refusal
 from threadrail.domain.logs import start_logging
+from threadrail.domain.wire import SourceName
 from threadrail_shared.places import Place
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-LOCATION_OPTIONS = ("db", "data_dir", "demo")
+LOCATION_OPTIONS = ("db", "claude_dir", "codex_dir", "data_dir", "demo")
 
 
 def option(name: str, *names: str, **attributes: Any) -> Callable[[Function], Function]:
@@ -30,6 +31,8 @@ def location_options(command: Function) -> Function:
     for add in (
         option("--demo", is_flag=True, help="Use the demo's sessions instead of your own."),
         option("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Folder for Threadrail's files."),
+        option("--codex-dir", type=click.Path(path_type=Path), help="Codex's folder. Default: found as Codex does."),
+        option("--claude-dir", type=click.Path(path_type=Path), help="Claude Code's folder. Default: likewise."),
         option("--db", type=click.Path(path_type=Path), help="OpenCode's database. Default: found as OpenCode does."),
     ):
         command = add(command)
@@ -81,7 +84,7 @@ class Commands(click.Group):
 @option("--read-only", is_flag=True, help="Refuse everything that would change a session.")
 @click.version_option(package_name="threadrail")
 def main(**options: Any) -> None:
-    """Open, search and continue OpenCode sessions in the browser."""
+    """Open and search the sessions of OpenCode, Claude Code and Codex in the browser."""
     start_logging()
     if click.get_current_context().invoked_subcommand is None:
         from threadrail.cli.launch import Options, launch
@@ -117,7 +120,7 @@ def run(
         raise SystemExit(Exit.UNSETTLED)
     try:
         if location.named:
-            server.require_database(location.database)
+            server.require_places(location.places)
     except Refusal as refusal:
         note(f"Error: {refusal.message}")
         raise SystemExit(Exit.INVALID) from None
@@ -143,7 +146,7 @@ def index(rebuild: bool, **options: Any) -> None:
     click.echo(f"The index is up to date: {counted(IndexFile(location.folders.index).progress().done, 'document')}.")
 
 
-@main.command(context_settings={"ignore_unknown_options": True})
+@main.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})  # -hello is a query
 @click.argument("query", nargs=-1, required=True)
 @option("--session", help="Search this session alone.")
 @option("--sort", type=click.Choice(["relevance", "time"]), default="relevance", show_default=True, help="The order.")
@@ -193,7 +196,7 @@ def search(query: tuple[str, ...], session: str | None, sort: str, limit: int, a
     type=click.Choice(["md", "json", "html"]),
     default="md",
     show_default=True,
-    help="JSON is what OpenCode imports.",
+    help="JSON is the program's own form.",
 )
 @location_options
 def export(session: str, kind: Literal["md", "json", "html"], **options: Any) -> None:
@@ -210,6 +213,21 @@ def export(session: str, kind: Literal["md", "json", "html"], **options: Any) ->
         histories = Histories(sources, ReportStore(state).find)
         pieces = Exporter(histories).pieces(histories.session(session_named(session)), kind)
         sys.stdout.buffer.writelines(pieces)
+
+
+@main.command()
+@option("--session", help="Count this session alone, with its subagents.")
+@option("--source", type=click.Choice(get_args(SourceName)), help="Count one program alone.")
+@option("--after", help="From this day, such as 2026-09-30, or this age, such as 7d.")
+@option("--before", help="Until the start of this day, or this age.")
+@option("--json", "as_json", is_flag=True, help="Print the result as GET /api/usage gives it.")
+@location_options
+def usage(session: str | None, as_json: bool, **options: Any) -> None:
+    """Say what was spent, by day, model and project."""
+    from threadrail.cli.usage import print_usage
+
+    fields = {name: options[name] for name in ("source", "after", "before")}
+    print_usage(choose_location(options), fields | {"session_id": session and session_named(session)}, as_json)
 
 
 @main.command()

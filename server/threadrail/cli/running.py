@@ -1,6 +1,6 @@
 """Which server is running on a data folder: its lock, and the record that it keeps while it holds it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +16,7 @@ class RunningServer(msgspec.Struct, frozen=True, kw_only=True):
     origin: str
     token: str
     launch_id: str
-    database: str
+    places: dict[str, str]  # by source
     read_only: bool
     host: str
     port: int
@@ -27,13 +27,18 @@ class RunningServer(msgspec.Struct, frozen=True, kw_only=True):
     def credentials(self) -> Credentials:
         return Credentials(self.token, self.origin, self.launch_id)
 
-    def require_database(self, database: Path) -> None:
-        if Path(self.database) != database.resolve():
-            raise Refusal(
-                "conflict",
-                f"The Threadrail at {self.origin} uses this data folder for another database, {self.database}. "
-                "Stop it, or give each database a --data-dir of its own.",
-            )
+    def require_places(self, places: Mapping[str, Path]) -> None:
+        for source, place in places.items():
+            actual = self.places.get(source)
+            if actual is None:
+                raise Refusal("conflict", f"The Threadrail at {self.origin} does not read {place}. Stop it first.")
+            if Path(actual) != place.resolve():
+                kind = "database" if source == "opencode" else "folder"
+                raise Refusal(
+                    "conflict",
+                    f"The Threadrail at {self.origin} uses this data folder for another {kind}, {actual}. "
+                    f"Stop it, or give each {kind} a --data-dir of its own.",
+                )
 
 
 def find_running(folders: Folders) -> RunningServer | None:

@@ -77,6 +77,8 @@ class RunStates:
             return stored_state(log)
 
     async def _may_run_unseen(self, session: Session, stored: RunState) -> bool:
+        if session.id in self._activity.in_terminals:
+            return True
         if stored.kind != "unfinished":
             return False
         return self._connections.of(session.id).state == "connecting" or await self._ownership.runs_elsewhere(session)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import apsw
 import msgspec
 
-from threadrail.sources.opencode.storage.tools import make_patch
+from threadrail.sources.common.tools import make_patch
 
 Json = dict[str, Any]
 

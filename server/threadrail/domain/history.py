@@ -43,6 +43,23 @@ class History(Protocol):
     label: str  # the program's name, for people
     id_prefix: str  # each of its session IDs begins with this
     snapshots: SourceSnapshots
+    export_suffix: str = "json"
+
+    def follow(self, *, at_once: bool = False) -> None:
+        """Prepares for being asked often. With `at_once`, older sessions may join the list a moment later."""
+        return
+
+    def running(self) -> set[str]:
+        """Lists the sessions that are seen to run in a terminal."""
+        return set()
+
+    def problems(self) -> list[str]:
+        """Says which of its files are not read, and why."""
+        return []
+
+    def warning(self) -> str | None:
+        """Says how the program's settings would lose sessions."""
+        return None
 
     def revision(self) -> Revision:
         """Tells cheaply whether anything has been written."""
@@ -70,7 +87,7 @@ class History(Protocol):
         """Reads an attachment that is stored outside its message. A path that a message names is never followed."""
 
     def export(self, session: Session, batches: Iterable[list[bytes]]) -> Iterator[bytes]:
-        """Puts messages from `MessageLog.native_json` into the file that the program itself would import."""
+        """Writes the file that the program itself would read. It may use the messages from `MessageLog.native_json`."""
 
     def resume_command(self, session: Session) -> str:
         """Gives the command that continues the session in a terminal."""

@@ -1,7 +1,7 @@
 """The messages of one session, in order, as they are at one moment."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
@@ -92,6 +92,14 @@ class MessageLog(ABC):
 
     def count_undone(self) -> int:
         return 0
+
+    def rewound(self) -> list[Header]:
+        """Lists messages that are hidden for good, but whose cost the source counts nowhere else."""
+        return []
+
+    def stored_bytes(self, header: Header) -> Iterator[bytes]:
+        """Gives all that is stored of a message. The log need not stay open."""
+        return iter([self.native_json(header)])
 
     def message(self, header: Header) -> Message:
         """Reads a message, with the whole of each report that it delivers. One that cannot be read becomes a notice."""

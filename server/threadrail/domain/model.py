@@ -1,6 +1,7 @@
 """Sessions, messages and parts, as all code outside `sources/` sees them."""
 
 import base64
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote_to_bytes
 
@@ -18,7 +19,10 @@ DISPLAYED_IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "imag
 
 
 class Usage(Struct, frozen=True):
-    cost: float = 0
+    """What model calls have used. No token is in two kinds."""
+
+    # In dollars where the source records it. An estimate is only made when asked for, and is None for an unknown model.
+    price: float | Callable[[], float | None] = 0
     input: int = 0
     output: int = 0
     reasoning: int = 0
@@ -26,8 +30,29 @@ class Usage(Struct, frozen=True):
     cache_write: int = 0
 
     @property
+    def kinds(self) -> tuple[int, int, int, int, int]:
+        return self.input, self.output, self.reasoning, self.cache_read, self.cache_write
+
+    @property
     def tokens(self) -> int:
-        return self.input + self.output + self.reasoning + self.cache_read + self.cache_write
+        return sum(self.kinds)
+
+    @property
+    def known_cost(self) -> float | None:
+        return self.price() if callable(self.price) else self.price
+
+    @property
+    def cost(self) -> float:
+        return self.known_cost or 0
+
+    @property
+    def estimated(self) -> bool:
+        return callable(self.price)
+
+    @property
+    def unpriced(self) -> int:
+        """The tokens that `cost` leaves out."""
+        return self.tokens if self.known_cost is None else 0
 
 
 class ModelChoice(Struct, frozen=True):
@@ -63,13 +88,16 @@ class Session(Struct, frozen=True, kw_only=True, gc=False):
     archived: bool
     agent: str | None
     model: ModelChoice | None
-    cost: float  # all that the source has counted, also for a title and for messages that are gone
-    tokens: int
+    spent: Usage | None  # where the source keeps a total, which also covers titles and messages that are gone
     failed: bool
     undo_message_id: str | None
     undo_part_id: str | None
     branches: tuple[Branch, ...] = ()
     is_branch: bool = False  # it is reached from its session, and is not listed
+
+    @property
+    def cost(self) -> float:
+        return self.spent.cost if self.spent else 0
 
     @property
     def identity(self) -> str:
@@ -180,6 +208,7 @@ class Tool(Struct, frozen=True, tag=True, kw_only=True):
     description: str = ""  # the model's own words for the call
     paths: tuple[str, ...] = ()  # the files and folders that it names
     task: str = ""  # for a subagent
+    plan: str = ""  # in Markdown
     todos: tuple[Todo, ...] = ()
     questions: tuple[AskedQuestion, ...] = ()
     ended: int | None = None
@@ -187,7 +216,17 @@ class Tool(Struct, frozen=True, tag=True, kw_only=True):
 
 
 NoticeKind = Literal[
-    "context", "compaction", "switch", "done", "stopped", "cut", "error", "unknown", "oversized", "unreadable"
+    "context",
+    "command",
+    "compaction",
+    "switch",
+    "done",
+    "stopped",
+    "cut",
+    "error",
+    "unknown",
+    "oversized",
+    "unreadable",
 ]
 
 
@@ -238,6 +277,7 @@ class Message(Struct, frozen=True, kw_only=True):
     agent: str | None = None
     model: ModelChoice | None = None
     usage: Usage | None = None
+    origin: str = ""  # names the model's call, where other sessions' files may have copies of the message
     mentions: tuple[str, ...] = ()  # the agents that a prompt names
     retry: Retry | None = None
     snapshots: StepSnapshots | None = None

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,19 +19,18 @@ DEMO_FOLDER = "ledgerline"
 
 @dataclass(frozen=True)
 class Folders:
-    """One pair for each OpenCode database. Only their owner can enter them."""
+    """Where Threadrail keeps its files for some sessions. Only their owner can enter them."""
 
     data: Path
     cache: Path
 
     @classmethod
-    def of(cls, database: Path, data_dir: Path | None) -> "Folders":
+    def of(cls, place: Path, data_dir: Path | None, others: Sequence[Path] = ()) -> "Folders":
+        """The data belongs to one place, which is usually OpenCode's database. The cache is also for the `others`."""
         if data_dir:
             return cls(data_dir.absolute(), data_dir.absolute())
-        key = hashlib.sha256(os.fsencode(database.resolve())).hexdigest()[:16]
-        return cls(
-            platformdirs.user_data_path(APP_NAME, False) / key, platformdirs.user_cache_path(APP_NAME, False) / key
-        )
+        data, cache = platformdirs.user_data_path(APP_NAME, False), platformdirs.user_cache_path(APP_NAME, False)
+        return cls(data / _key([place]), cache / _key([place, *others]))
 
     def create(self) -> None:
         for folder in (self.data, self.cache):
@@ -80,6 +80,10 @@ class Folders:
         return path.read_text().strip()
 
 
+def _key(places: Sequence[Path]) -> str:
+    return hashlib.sha256(b"\0".join(os.fsencode(place.resolve()) for place in places)).hexdigest()[:16]
+
+
 def write_private(path: Path, text: str) -> None:
     """Writes a file whole or not at all, for its owner's eyes alone."""
     draft = path.with_name(f"{path.name}.new")
@@ -90,7 +94,7 @@ def write_private(path: Path, text: str) -> None:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Settings:
-    database: Path
+    database: Path | None  # OpenCode's
     folders: Folders
     credentials: Credentials
     host: str = "127.0.0.1"
@@ -99,6 +103,7 @@ class Settings:
     opencode_url: str | None = None
     demo_home: Path | None = None
     discovered: bool = False  # the database is OpenCode's own, found by its rules
+    warnings: Sequence[str] = ()  # for the start page
 
     @property
     def tool_server(self) -> ToolServer:

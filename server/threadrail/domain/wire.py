@@ -3,12 +3,13 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, ValidationError
 
 Identifier = Annotated[str, Meta(min_length=1, max_length=256)]
 PathText = Annotated[str, Meta(min_length=1, max_length=4096)]
+SourceName = Literal["opencode", "claude", "codex"]
 QueryText = Annotated[str, Meta(max_length=2000)]
 
 

@@ -22,9 +22,10 @@ def export_endpoints(histories: Histories, exporter: Exporter) -> Endpoints:
 
     @endpoints.get("/api/sessions/{sessionID}/export")
     def export(query: ExportQuery) -> Response:
-        """The session as Markdown, as JSON that its source imports, or as one HTML file. A staged undo is left out."""
+        """The session as Markdown, in its source's own JSON, or as one HTML file. A staged undo is left out."""
         session = histories.session(query.session_id)
         name = "-".join(re.findall(r"\w+", session.title.lower()))[:MAX_NAME_CHARS] or "session"
-        return download(exporter.pieces(session, query.format), f"{name}.{query.format}", MEDIA_TYPES[query.format])
+        suffix = histories.of(session.id).export_suffix if query.format == "json" else query.format
+        return download(exporter.pieces(session, query.format), f"{name}.{suffix}", MEDIA_TYPES[query.format])
 
     return endpoints

@@ -8,6 +8,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from threadrail.domain.errors import Refusal
 from threadrail.domain.history import Revision
 from threadrail.domain.model import Session
 from threadrail.history.histories import Histories
@@ -71,14 +72,16 @@ class Catalog:
         self._lock = threading.Lock()
         self._revisions: dict[str, Revision] = {}
         self._sessions: dict[str, list[Session]] = {}  # by source, as are the revisions
+        self.problems: list[Refusal] = []  # of the sources that could not be read the last time
         self._spawns = 0
         self._listing: Listing | None = None
 
     def listing(self) -> Listing:
         with self._lock:
+            revisions, self.problems = self._histories.revisions()
             for history in self._histories:
-                revision = history.revision()
-                if revision != self._revisions.get(history.name):
+                revision = revisions.get(history.name)
+                if revision is not None and revision != self._revisions.get(history.name):
                     self._sessions[history.name] = history.sessions()
                     self._revisions[history.name], self._listing = revision, None
             spawned_by = self._spawned_by()

@@ -50,6 +50,18 @@ class Histories:
         """Gives the revision of the session's source."""
         return self.of(session_id).revision()
 
+    def revisions(self) -> tuple[dict[str, Revision], list[Refusal]]:
+        """Gives those of the sources that can be read, and why the others cannot. Refuses if none can."""
+        revisions, problems = {}, []
+        for member in self._members:
+            try:
+                revisions[member.name] = member.revision()
+            except Refusal as problem:
+                problems.append(problem)
+        if not revisions:
+            raise problems[0]
+        return revisions, problems
+
     def file_state(self) -> str:
         return " ".join(member.file_state() for member in self._members)
 

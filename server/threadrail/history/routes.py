@@ -1,12 +1,14 @@
 """The public history API."""
 
 from bisect import bisect_right
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from threadrail.domain.model import Branch, Session
-from threadrail.domain.wire import Identifier, PathText, QueryText, Wire, typed_path
+from threadrail.domain.wire import Identifier, PathText, QueryText, SourceName, Wire, typed_path
 from threadrail.history.catalog import Catalog
 from threadrail.history.histories import Histories
 from threadrail.history.outline import Checkpoint, Cursor, OutlineRequest, Outlines
@@ -21,6 +23,7 @@ from threadrail_shared.replies import Previews
 
 class SessionInfo(Wire):
     id: str
+    source: str
     title: str
     directory: str
     parent_id: str | None
@@ -42,6 +45,7 @@ class SessionQuery(Wire):
     directory: PathText | None = None
     parent_id: Identifier | None = None
     archived: bool | None = None
+    source: SourceName | None = None
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
     cursor: Annotated[str, Meta(pattern=r"^-?[0-9]{1,18}:", max_length=300)] | None = None
 
@@ -78,7 +82,10 @@ class NativeWindow(Wire, tag_field="status", tag="window"):
     latest: bool
 
 
-def history_endpoints(histories: Histories, catalog: Catalog, outlines: Outlines) -> Endpoints:
+def history_endpoints(
+    histories: Histories, catalog: Catalog, outlines: Outlines, costs: Callable[[list[Session]], Mapping[str, float]]
+) -> Endpoints:
+    """`costs` sums up the sessions whose source keeps no total."""
     endpoints = Endpoints()
 
     @endpoints.get("/api/sessions")
@@ -94,11 +101,15 @@ def history_endpoints(histories: Histories, catalog: Catalog, outlines: Outlines
             for session in sessions
             if directory in (None, session.directory)
             and query.parent_id in (None, session.parent_id)
+            and query.source in (None, session.source)
             and query.archived in (None, session.archived)
         ]
         page = matching[: query.limit]
         cursor = f"{page[-1].updated}:{page[-1].id}" if len(matching) > query.limit else None
-        return SessionPage([SessionInfo.of(session) for session in page], cursor)
+        summed = costs([session for session in page if session.spent is None])
+        return SessionPage(
+            [replace(SessionInfo.of(each), cost=summed.get(each.id, each.cost)) for each in page], cursor
+        )
 
     @endpoints.query("/api/session-history/outline")
     def outline(request: OutlineRequest) -> OutlinePage:

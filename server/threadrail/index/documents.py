@@ -13,6 +13,7 @@ from threadrail_shared.words import spread
 
 TITLE_KEY = "title"
 LARGEST_NUMBER = 1 << 48  # a row can hold one that SQLite cannot
+NO_SPENDING = (None,) * 11  # the columns of `doc` from `call` on
 COMPARED_CHARS = 1000  # with the time and the length, enough to know a copy
 
 
@@ -24,9 +25,7 @@ class Document(NamedTuple):
     content_id: int  # the same for a message and its copies in forks
     is_copy: bool
     tokens: str
-    model: str | None = None
-    cost: float | None = None
-    spent_tokens: int | None = None
+    spending: tuple[object, ...] = NO_SPENDING
     changes: tuple[FileChange, ...] = ()
     has_snapshots: bool = False  # the agent's own, which show a change
 
@@ -48,19 +47,36 @@ def _message_document(message: Message, session: Session) -> Document:
     if changes:
         filters.append(marked("changed", tokens_of([changed_lines(change) for change in changes])))
     report_id = next((part.report_id for part in message.parts if isinstance(part, ReportNotice)), None)
-    usage = message.usage
     return Document(
         *message.header,
-        max(0, min(message.created, LARGEST_NUMBER)),
+        _storable(message.created),
         _content_id(report_id or f"{message.created} {len(tokens)} {tokens[:COMPARED_CHARS]}"),
         message.created < session.created,
         tokens + f" {BREAK} ".join(map(" ".join, filters)),
-        str(message.model) if message.model else None,
-        usage.cost if usage else None,
-        max(0, min(usage.tokens, LARGEST_NUMBER)) if usage else None,
+        _spending(message, session),
         changes,
         message.snapshots is not None,
     )
+
+
+def rewound_document(message: Message, session: Session) -> Document:
+    """Keeps what a hidden message has cost, and nothing to find it by."""
+    is_copy, spending = message.created < session.created, _spending(message, session)
+    return Document(message.id, None, message.header.stamp, _storable(message.created), 0, is_copy, "", spending)
+
+
+def _spending(message: Message, session: Session) -> tuple[object, ...]:
+    usage = message.usage
+    if usage is None:
+        return NO_SPENDING
+    call = _content_id(message.origin) if message.origin else None
+    is_counted = call is not None or message.created >= session.created
+    model, counts = message.model and str(message.model), map(_storable, (usage.tokens, *usage.kinds))
+    return call, is_counted, model, usage.known_cost, usage.estimated, *counts
+
+
+def _storable(number: int) -> int:
+    return number if 0 <= number <= LARGEST_NUMBER else max(0, min(number, LARGEST_NUMBER))
 
 
 def title_document(session: Session) -> Document:

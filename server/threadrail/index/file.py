@@ -11,11 +11,16 @@ from threadrail.domain.cancellation import STEPS_BETWEEN_CHECKS, Abandoned, is_a
 from threadrail.history.outline import RANGES_PER_READ, Range
 from threadrail_shared.leaf import Position
 
-FORMAT = 5  # raise it when the tables or the tokens change; the file is then built again
+FORMAT = 6  # raise it when the tables or the tokens change; the file is then built again
 BUSY_TIMEOUT_MS = 2000
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
-SCHEMA = """
+_COUNT_ONCE = """
+    update doc set is_counted = docid = (
+        select docid from doc where call = {0}.call order by tokens desc, is_copy, created, docid limit 1
+    ) where call = {0}.call;
+"""
+SCHEMA = f"""
     create table progress (
         ready integer, done integer, total integer, checked_at real, files text, written integer
     );
@@ -35,11 +40,19 @@ SCHEMA = """
         docid integer primary key,
         session integer references session on delete cascade,
         key text, position, stamp text, created integer, content_id integer, is_copy integer,
-        model text, cost real, tokens integer
+        call integer, is_counted integer, model text, cost real, is_estimate integer, tokens integer,
+        input integer, output integer, reasoning integer, cache_read integer, cache_write integer
     );
     create unique index doc_by_position on doc (session, position);
     create index doc_by_content on doc (content_id);
-    create index doc_by_spending on doc (session, is_copy, model, cost, tokens) where tokens is not null;
+    create index doc_by_spending on doc (session, is_counted, model, is_estimate, cost, tokens)
+        where tokens is not null;
+
+    -- Several sessions' files can have one call of a model. The fullest and earliest of them counts.
+    create index doc_by_call on doc (call) where call is not null;
+    create trigger call_added after insert on doc
+    when exists (select 1 from doc where call = new.call and docid != new.docid) begin {_COUNT_ONCE.format("new")} end;
+    create trigger call_removed after delete on doc when old.call is not null begin {_COUNT_ONCE.format("old")} end;
 
     create table edit (
         docid integer references doc on delete cascade, number integer,

@@ -76,7 +76,7 @@ class Indexer:
     def _look(self) -> bool:
         """Plans the updates. False if nothing has been written since the last look."""
         files, report_counts = self._histories.file_state(), self._reports.counts()
-        revisions = {history.name: history.revision() for history in self._histories}
+        revisions = self._revisions | self._histories.revisions()[0]
         changed = (revisions, report_counts) != (self._revisions, self._report_counts)
         if changed:
             self._read_sessions(revisions, report_counts)
@@ -91,7 +91,7 @@ class Indexer:
 
     def _read_sessions(self, revisions: dict[str, Revision], report_counts: dict[str, int]) -> None:
         for history in self._histories:
-            if revisions[history.name] != self._revisions.get(history.name):
+            if revisions.get(history.name) != self._revisions.get(history.name):
                 self._stamped[history.name] = history.stamped_sessions()
         stamped = [pair for pairs in self._stamped.values() for pair in pairs]
         stamped.sort(key=lambda pair: -pair[0].updated)
@@ -101,6 +101,8 @@ class Indexer:
 
     def _remove_those_gone(self) -> None:
         for key, known in list(self._writer.sessions.items()):
+            if self._histories.of(key).name not in self._stamped:  # its source cannot be read for now
+                continue
             if key not in self._sessions or self._sessions[key][0].identity != known.identity:
                 self._writer.remove_session(key)
                 self._updates.pop(key, None)
@@ -110,7 +112,9 @@ class Indexer:
         """Lists the indexed sessions that may have changed without their stamps showing it."""
         if not self._revisions:  # anything may have happened while no indexer ran
             return set(self._writer.sessions) if files != self._writer.files else set()
-        suspect = {name for name, each in revisions.items() if each.unannounced != self._revisions[name].unannounced}
+        suspect = {
+            name for name, each in revisions.items() if each.unannounced != self._revisions.get(name, each).unannounced
+        }
         if not suspect:
             return set()
         return {key for key in self._writer.sessions if self._histories.of(key).name in suspect}

@@ -21,7 +21,7 @@ class Passes:
         """Indexes one session, in steps. Only the messages whose headers have changed are read."""
         writer, known = self._writer, self._writer.sessions.get(session.id)
         number = known.number if known else writer.add_session(session.id, session.identity)
-        self._title_and_reports(session, number)
+        self._outside_ranges(session, number)
         after, versions = None, set()
         while True:
             unread: list[Header] = []
@@ -67,8 +67,13 @@ class Passes:
                 if message:
                     self._writer.add(number, documents.message_document(message, session))
 
-    def _title_and_reports(self, session: Session, number: int) -> None:
+    def _outside_ranges(self, session: Session, number: int) -> None:
+        """Indexes the title, the reports, and the cost of what was rewound."""
         stored = self._writer.stamps(number, None)
+        with self._histories.open(session.id) as log:
+            for header in log.rewound():
+                if stored.pop((header.id, None, header.stamp), None) is None:
+                    self._writer.add(number, documents.rewound_document(log.message(header), session))
         if stored.pop((documents.TITLE_KEY, None, documents.title_stamp(session)), None) is None:
             self._writer.add(number, documents.title_document(session))
         for report_id, _, _ in self._reports.headings(session.id):

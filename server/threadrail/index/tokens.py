@@ -15,7 +15,7 @@ MAX_JOINED_HUMPS = 6
 # No text keeps these characters through `spread`, so none can pose as a filter's token.
 BREAK = "¦"  # ends a phrase; every document has one
 MARKERS = {"changed": "±", "tool": "§", "file": "¶", "role": "¤"}
-FILTER_NAMES = (*MARKERS, "before", "after", "project", "session")
+FILTER_NAMES = (*MARKERS, "before", "after", "project", "session", "source")
 OPERATOR = "¬"  # the text has something that a query would take for an exclusion or a filter
 
 

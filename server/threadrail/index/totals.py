@@ -14,18 +14,24 @@ from threadrail_shared.leaf import Position
 
 SLOT_MS = 15 * 60_000  # every time zone's day begins at a multiple of this
 WITHOUT_MESSAGE = "Titles and removed messages"  # in place of a model
+FEW_SESSIONS = 20
 ROUNDING_DOLLARS = 1e-6
 
 _DOCS = "session s cross join doc d on d.session = s.number"
-_SPENT = "d.tokens is not null and d.is_copy = 0"
+_SPENT = "d.tokens is not null and d.is_counted"
+_SUMS = "total(d.cost), total(d.tokens), max(d.is_estimate), total(d.tokens) filter (where d.cost is null)"
+_KINDS = "total(d.input), total(d.output), total(d.reasoning), total(d.cache_read), total(d.cache_write)"
 
 
 class Spending(NamedTuple):
     session_id: str
     model: str | None
     cost: float
-    tokens: int
+    tokens: float
+    estimated: bool = False
+    unpriced: float = 0  # the tokens that the cost leaves out
     time: int = 0
+    kinds: Sequence[float] = ()  # as in `Usage`, where they were asked for
 
 
 class Edit(NamedTuple):
@@ -39,50 +45,53 @@ class Edit(NamedTuple):
     deletions: int | None  # None where the call replaced a file without saying what it held
 
 
-class TurnTotal(NamedTuple):
-    cost: float = 0
-    tokens: int = 0
-
-
 class Totals:
     def __init__(self, index: IndexFile) -> None:
         self._index = index
 
-    def of_sessions(self, sessions: Collection[Session]) -> list[Spending]:
+    def of_sessions(self, sessions: Collection[Session], *, by_kind: bool = False) -> list[Spending]:
         """Sums up by model, with what a source has counted beyond the messages that it still has."""
         sql = f"""
-            select d.is_copy, s.id, d.model, total(d.cost), sum(d.tokens) from {_DOCS}
+            select d.is_counted, s.id, d.model, {_SUMS}, 0 {f", {_KINDS}" if by_kind else ""} from {_DOCS}
             where s.id in (select value from json_each(?)) and d.tokens is not null group by 2, 1, 3
         """
         own: defaultdict[str, list[Spending]] = defaultdict(list)
         copied: defaultdict[str, list[Spending]] = defaultdict(list)
-        for is_copy, *fields in self._rows(sql, msgspec.json.encode([each.id for each in sessions]).decode()):
-            spending = Spending(*fields)
-            (copied if is_copy else own)[spending.session_id].append(spending)
+        for is_counted, *fields in self._rows(sql, _ids(sessions)):
+            spending = _spending(fields)
+            (own if is_counted else copied)[spending.session_id].append(spending)
         rests = filter(None, (_rest(session, own[session.id], copied[session.id]) for session in sessions))
         return [*chain.from_iterable(own.values()), *rests]
 
-    def over_time(self, since: int, sessions: Collection[Session]) -> list[Spending]:
-        """What no message accounts for is dated by the start of its session."""
-        begun = self.of_sessions([session for session in sessions if session.created >= since])
-        return self._messages_over_time(since) + [each for each in begun if each.model == WITHOUT_MESSAGE]
+    def costs(self, sessions: Collection[Session]) -> dict[str, float]:
+        costs: defaultdict[str, float] = defaultdict(float)
+        for each in self.of_sessions(sessions) if sessions else ():
+            costs[each.session_id] += each.cost
+        return costs
 
-    def _messages_over_time(self, since: int) -> list[Spending]:
+    def over_time(
+        self, since: int, until: int, sessions: Collection[Session], *, by_kind: bool = False
+    ) -> list[Spending]:
+        """Sums up by quarter of an hour. What no message accounts for is dated by the start of its session."""
+        rows = _DOCS if len(sessions) <= FEW_SESSIONS else "doc d cross join session s on s.number = d.session"
         sql = f"""
-            select (select id from session where number = d.session), d.model,
-                total(d.cost), sum(d.tokens), min(d.created)
-            from doc d where d.docid >= ? and d.created >= ? and {_SPENT} group by d.created / ?, d.session, d.model
+            select s.id, d.model, {_SUMS}, min(d.created) {f", {_KINDS}" if by_kind else ""} from {rows}
+            where d.docid >= ? and d.created >= ? and d.created < ? and {_SPENT}
+                and s.id in (select value from json_each(?))
+            group by d.created / {SLOT_MS}, d.session, d.model
         """
-        return [Spending(*row) for row in self._rows(sql, docid_at(since), since, SLOT_MS)]
+        spent = map(_spending, self._rows(sql, docid_at(since), since, until, _ids(sessions)))
+        with_totals = [each for each in sessions if each.spent and since <= each.created < until]
+        rests = (each for each in self.of_sessions(with_totals, by_kind=by_kind) if each.model == WITHOUT_MESSAGE)
+        return [*spent, *rests]
 
-    def of_turns(self, session_id: str, spans: Sequence[tuple[Position, Position]]) -> list[TurnTotal]:
-        sql = f"""
-            select total(d.cost), coalesce(sum(d.tokens), 0) from {_DOCS}
-            where s.id = ? and d.position > ? and d.position <= ? and {_SPENT}
-        """
+    def of_turns(self, session_id: str, spans: Sequence[tuple[Position, Position]]) -> list[Spending]:
+        sql = (
+            f"select ?1, null, {_SUMS} from {_DOCS} where s.id = ?1 and d.position > ? and d.position <= ? and {_SPENT}"
+        )
         with self._index.read() as connection:
-            return [TurnTotal(*connection.execute(sql, (session_id, *span)).get) for span in spans]
-        return [TurnTotal()] * len(spans)
+            return [Spending(*connection.execute(sql, (session_id, *span)).get) for span in spans]
+        return [Spending(session_id, None, 0, 0)] * len(spans)
 
     def edits(self, session_id: str, after: Position, through: Position) -> list[Edit]:
         """Lists a span's edits as the tool calls tell them, in order."""
@@ -106,13 +115,26 @@ class Totals:
         return []
 
 
+def _ids(sessions: Collection[Session]) -> str:
+    return msgspec.json.encode([each.id for each in sessions]).decode()
+
+
+def _spending(row: Sequence[Any]) -> Spending:
+    return Spending._make((*row[:7], row[7:]))
+
+
 def _rest(session: Session, own: list[Spending], copied: list[Spending]) -> Spending | None:
     """Some programs count a fork's copied messages in its total, and others do not."""
+    total = session.spent
+    if total is None:
+        return None
     for counted in (own + copied, own):
         cost = session.cost - sum(each.cost for each in counted)
-        tokens = session.tokens - sum(each.tokens for each in counted)
+        tokens = total.tokens - sum(each.tokens for each in counted)
         if cost > ROUNDING_DOLLARS:
-            return Spending(session.id, WITHOUT_MESSAGE, cost, max(0, tokens), session.created)
+            columns = zip(total.kinds, *(each.kinds for each in counted if each.kinds), strict=True)
+            kinds = [max(0, whole - sum(parts)) for whole, *parts in columns]
+            return Spending(session.id, WITHOUT_MESSAGE, cost, max(0, tokens), time=session.created, kinds=kinds)
         if cost > -ROUNDING_DOLLARS:
             break
     return None

@@ -19,6 +19,7 @@ T = TypeVar("T")
 BATCH_CHARS = 8_000_000
 DOCID_MS = 100  # docids follow time, so that the newest hits come first; a finer grain makes the file larger
 MIN_DEAD_FOR_REBUILD = 2000
+DOC_COLUMNS = 19
 CACHE_KIB = 4000
 PAGE_BYTES = 8192
 MAX_LOG_BYTES = 32 << 20
@@ -60,6 +61,7 @@ class Writer:
             self._start_over()
         connection.execute(
             f"pragma synchronous = normal; pragma foreign_keys = on; pragma cache_size = -{CACHE_KIB};"
+            "pragma recursive_triggers = on;"  # so that a row that is replaced counts as deleted
             f"pragma journal_size_limit = {MAX_LOG_BYTES}; pragma wal_autocheckpoint = {MAX_LOG_BYTES // PAGE_BYTES}"
         ).fetchall()
         rows = connection.execute("select id, number, identity, stamp from session")
@@ -173,14 +175,13 @@ class Writer:
         for docid, (session, document) in with_docids(self._documents, lambda item: item[1].created, self._unused):
             texts.append((docid, document.tokens))
             identity = document.key, document.position, document.stamp, document.created, document.content_id
-            spending = document.model, document.cost, document.spent_tokens
-            docs.append((docid, session, *identity, document.is_copy, *spending))
+            docs.append((docid, session, *identity, document.is_copy, *document.spending))
             for number, change in enumerate(document.changes):
                 deletions = None if change.replaces else change.deletions
                 edits.append((docid, number, change.path, change.old_path or change.path, change.additions, deletions))
             if document.has_snapshots:
                 steps.append((docid,))
-        self._connection.executemany("insert or replace into doc values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", docs)
+        self._connection.executemany(f"insert or replace into doc values ({', '.join('?' * DOC_COLUMNS)})", docs)
         self._connection.executemany("insert into edit values (?, ?, ?, ?, ?, ?)", edits)
         self._connection.executemany("insert into snapshot_step values (?)", steps)
         self._connection.executemany("insert into words (docid, text) values (?, ?)", texts)

@@ -1,4 +1,4 @@
-"""What each session is doing right now. Only its source's running program knows; the stored history does not."""
+"""What each session is doing right now. Its source's running program knows, and its stored history may not."""
 
 import asyncio
 import time
@@ -30,6 +30,7 @@ from threadrail.live.hub import Hub, Tab
 from threadrail.state.database import StateDatabase
 
 EXPECTED_SECONDS = 10  # a prompted session counts as busy until its run shows, but no longer than this
+TERMINAL_POLL_SECONDS = 0.5
 MAX_REMEMBERED = 2000
 
 Condition = Literal["waiting", "busy", "failed", "unread", "idle"]
@@ -44,6 +45,7 @@ class Activity:
     def __init__(self, histories: Histories, catalog: Catalog, state: StateDatabase, hub: Hub) -> None:
         self.requests: dict[str, UserRequest] = {}
         self.running: set[str] = set()
+        self.in_terminals: set[str] = set()  # those that run without us
         self.retrying: dict[str, Retry] = {}
         self.commands: dict[str, str] = {}  # the session of each of the user's commands that is no run
         self.on_change: list[Callable[[], None]] = []
@@ -80,7 +82,7 @@ class Activity:
     def condition(self, session: Session) -> Condition:
         if any(request.session_id == session.id for request in list(self.requests.values())):
             return "waiting"
-        if self.is_busy(session.id):
+        if self.is_busy(session.id) or session.id in self.in_terminals:
             return "busy"
         if session.failed or session.id in self._failed:
             return "failed"
@@ -113,6 +115,16 @@ class Activity:
         kept = [request for request in self.requests.values() if is_foreign(request.session_id)]
         self.requests = {request.id: request for request in (*kept, *live.requests)}
         self.announce()
+
+    async def follow_terminals(self) -> None:
+        while True:
+            running = await asyncio.to_thread(lambda: {key for each in self._histories for key in each.running()})
+            if running != self.in_terminals:
+                for session_id in self.in_terminals - running:
+                    self._set_unread(session_id, not self._hub.watching(session_id))
+                self.in_terminals = running
+                self.announce()
+            await asyncio.sleep(TERMINAL_POLL_SECONDS)
 
     def apply(self, event: Event) -> None:
         match event:

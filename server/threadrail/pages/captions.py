@@ -51,9 +51,8 @@ def caption_endpoints(histories: Histories, edits: Edits) -> Endpoints:
             ended = max(
                 each.completed or each.created for each in messages if each is prompt or each.role == "assistant"
             )
-            cost, tokens = sum(usage.cost for usage in spent), sum(usage.tokens for usage in spent)
             files = edits.of_messages(session, messages)
-            summary = macros("message.html").turn_summary(session, prompt, ended - prompt.created, cost, tokens, files)
+            summary = macros("message.html").turn_summary(session, prompt, ended - prompt.created, spent, files)
             found[key] = str(summary)
         return found
 
@@ -69,4 +68,4 @@ def _label(message: Message, directory: str) -> str:
     for tool in message.tools:
         line = tool_line(tool, directory)
         return f"{line.verb} {basename(line.target) if tool.kind in ('read', 'edit', 'write') else line.target}"
-    return Section("prose", message.text[: 4 * LABEL_CHARS]).shown
+    return Section("prose", message.text.rpartition("</think>")[2][: 4 * LABEL_CHARS]).shown

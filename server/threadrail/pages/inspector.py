@@ -36,7 +36,7 @@ class PromptsQuery(SessionAddress):
 class ChartQuery(Wire):
     days: Annotated[int, Meta(ge=1, le=366)] = 30
     month: Literal["", "this", "last"] = ""  # of the calendar, in place of `days`
-    by: Literal["model", "project"] = "model"
+    by: Literal["model", "project", "source"] = "model"
     measure: Literal["cost", "tokens"] = "cost"
 
 
@@ -52,9 +52,6 @@ def inspector_endpoints(
     is_ready: Callable[[], bool],
 ) -> Endpoints:
     endpoints = Endpoints()
-
-    def model_of(spending: Spending) -> str:
-        return spending.model or "Unknown model"
 
     @endpoints.get("/ui/s/{sessionID}/inspector/prompts")
     def prompts(query: PromptsQuery) -> Response:
@@ -87,13 +84,13 @@ def inspector_endpoints(
         session, listing = histories.session(address.session_id), catalog.listing()
         root = (listing.ancestors(session.id) or [session])[-1]
         family = [(root, 0), *listing.descendants(root.id)][:MAX_LISTED]
-        spent = usage.totals_by(totals.of_sessions([each for each, _ in family]), lambda each: each.session_id)
-        costs = {each.name: each.cost for each in spent}
+        spent = totals.of_sessions([each for each, _ in family])
+        shares = usage.grouped(spent, lambda each: each.session_id)
         rows = [
-            (each, depth, activity.condition(each), costs.get(each.id, 0), reports.headings(each.id))
+            (each, depth, activity.condition(each), shares.get(each.id, []), reports.headings(each.id))
             for each, depth in family
         ]
-        return fragment("inspector.html", "agents", session, rows, sum(costs.values()))
+        return fragment("inspector.html", "agents", session, rows, spent)
 
     @endpoints.get("/ui/s/{sessionID}/inspector/usage")
     def session_usage(address: SessionAddress) -> Response:
@@ -102,7 +99,7 @@ def inspector_endpoints(
         spent = totals.of_sessions([session, *descendants])
         own = [each for each in spent if each.session_id == session.id]
         return fragment(
-            "inspector.html", "usage", own, spent, len(descendants), usage.totals_by(spent, model_of), is_ready()
+            "inspector.html", "usage", own, spent, len(descendants), usage.totals_by(spent, usage.model_of), is_ready()
         )
 
     @endpoints.get("/ui/usage")
@@ -113,10 +110,12 @@ def inspector_endpoints(
         def project_of(spending: Spending) -> str:
             return from_home(sessions[spending.session_id].project_root)
 
-        spent = totals.over_time(zone.start_of(first), listing.newest_first)
-        until = zone.start_of(last + timedelta(1))
-        spent = [each for each in spent if each.session_id in sessions and each.time < until]
-        name_of = model_of if query.by == "model" else project_of
+        spent = totals.over_time(zone.start_of(first), zone.start_of(last + timedelta(1)), listing.newest_first)
+
+        def source_of(spending: Spending) -> str:
+            return histories.of(spending.session_id).label
+
+        name_of = {"model": usage.model_of, "project": project_of, "source": source_of}[query.by]
         chart = usage.chart(spent, name_of, first, (last - first).days + 1, query.measure)
         return fragment("usage.html", "chart", chart, query, is_ready())
 

@@ -55,7 +55,8 @@ def message_endpoints(
         caption = formats.moment(message.created)
         usage = message.usage
         if message.model and usage:
-            caption += f"\n{message.model.model}\n{formats.compact(usage.tokens)} tokens · {formats.money(usage.cost)}"
+            caption += f"\n{message.model.model}\n{formats.compact(usage.tokens)} tokens · {formats.price([usage])}"
+            caption += " at list price" if usage.estimated and not usage.unpriced else ""
         attached = [
             (number, part.name, part.mime)
             for number, part in enumerate(message.parts)

@@ -81,6 +81,8 @@ def page_endpoints(
             total_rows=len(rows),
             problem=problems[0] if problems else None,
             damage=own_data.damage,
+            unreadable=catalog.problems,
+            warnings=settings.warnings,
             demo=settings.demo_home is not None,
             condition=activity.condition,
         )

@@ -13,7 +13,7 @@ from threadrail.live.connections import Connections
 from threadrail.live.tasks import BackgroundTasks, TaskStatus
 from threadrail.state.database import StateDatabase
 from threadrail_shared import keys
-from threadrail_shared.replies import IndexStatus, SourceState
+from threadrail_shared.replies import IndexStatus, SourceDetails, SourceState
 
 
 class Health(Wire):
@@ -28,6 +28,7 @@ class Status(Wire):
     version: str
     index: IndexStatus
     agent: SourceState  # of the default source
+    sources: dict[str, SourceDetails]
     tasks: list[TaskStatus]
     storage: StorageStatus
 
@@ -68,12 +69,13 @@ def status_endpoints(
 
     @endpoints.get("/api/status")
     def status() -> Status:
-        """The version, the progress of the search index, the connection to OpenCode, and the server's own health."""
+        """The version, the progress of the search index, the connection to each source, and the server's own health."""
         progress = index_process.progress()
         return Status(
             own_version(),
             IndexStatus(ready=progress.ready, done=progress.done, total=progress.total),
             SourceState(state=connections.default.state, problem=connections.default.problem),
+            connections.states()["sources"],
             tasks.statuses(),
             StorageStatus(state.damage),
         )

@@ -170,8 +170,10 @@ def transcript_endpoints(histories: Histories, catalog: Catalog, outlines: Outli
     @endpoints.get("/ui/s/{sessionID}/m/{messageID}/download")
     def whole_message(address: MessageAddress) -> Response:
         with histories.open(address.session_id) as log:
-            native = log.native_json(anchor(log, address.message_id))
-        return download([native], f"{address.message_id}.json", "application/json")
+            stored = log.stored_bytes(anchor(log, address.message_id))
+        return download(
+            stored, f"{address.message_id}.{histories.of(address.session_id).export_suffix}", "application/json"
+        )
 
     return endpoints
 

@@ -1,7 +1,9 @@
 """Numbers, times and paths as people read them."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path, PurePath
+from typing import Protocol
 
 from threadrail.domain import zone
 from threadrail.domain.paths import relative as relative
@@ -34,6 +36,24 @@ def age(milliseconds: int) -> str:
 
 def money(dollars: float) -> str:
     return f"${dollars:,.2f}" if dollars == 0 or dollars >= 0.01 else "<$0.01"
+
+
+class Priced(Protocol):
+    @property
+    def cost(self) -> float: ...
+    @property
+    def estimated(self) -> bool: ...
+    @property
+    def unpriced(self) -> float: ...
+
+
+def price(spent: Sequence[Priced]) -> str:
+    """Sums up costs, and shows where the sum is an estimate or leaves a model out."""
+    cost, is_partial = sum(each.cost for each in spent), any(each.unpriced for each in spent)
+    if is_partial and not cost:
+        return "no price"
+    is_estimate = any(each.estimated for each in spent) and cost >= 0.01
+    return f"{'≈' * is_estimate}{money(cost)}{'+' * is_partial}"
 
 
 def compact(count: float) -> str:

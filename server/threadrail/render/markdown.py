@@ -32,6 +32,7 @@ CACHE_CHARS = 1_200_000
 
 _LIVE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _PROSE_BLOCKS = ("paragraph", "heading", "bullet_list", "ordered_list", "blockquote", "table", "footnote_reference")
+_LANGUAGE_ALONE = re.compile(r"\s*[\w+#-]*\s*")
 _CODE_BLOCK = Markup(
     '<div class="code" dir="ltr"><button class="copy" type="button" data-action="copy-code" aria-label="Copy">'
     '</button><pre tabindex="0"><code>{}</code></pre></div>'
@@ -182,6 +183,8 @@ def _code(_: RendererHTML, tokens: Sequence[Token], index: int, __: Any, env: En
         picture = diagrams.picture(token.content)
         if picture:
             block = _DIAGRAM.format(picture, block)
+    if not _LANGUAGE_ALONE.fullmatch(token.info):  # it may name a file
+        block = Markup('<p class="caption" dir="ltr">{}</p>').format(token.info) + block
     return f"{block}\n"
 
 

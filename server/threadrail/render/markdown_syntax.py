@@ -16,13 +16,14 @@ _CLOSERS = {"$$": "$$", "\\[": "\\]"}
 # As in Pandoc, a dollar opens only before a character and closes only after one. It also closes before no name,
 # so that prices and shell variables stay text.
 _INLINE_MATHS = re.compile(
-    r"\\\((?P<round>.{1,1000}?)\\\)"
+    r"(?<![/)])\\\((?P<round>.{1,1000}?)\\\)"
     r"|\\\[(?=[^\]]{0,200}(?:\\[a-zA-Z]|[=^]))(?P<square>.{1,1000}?)\\\]"
     r"|\$\$(?P<double>[^$`]{1,1000})\$\$"
     r"|(?<![A-Za-z0-9$])\$(?![\s({])(?P<single>[^$`\n]{1,1000})(?<![\s\\/:,(~–-])\$(?![A-Za-z0-9_{($])"
     r"|(?<![A-Za-z0-9$])\$(?P<bracketed>\([^$`\n]{1,1000})(?<=[\w)}])\$(?![A-Za-z0-9_{($])",
     re.DOTALL,
 )
+_WORD = re.compile(r"(?<![_{A-Za-z])(?!sin|cos|tan|log|exp|max|min|mod|lim)[A-Za-z]{3}")
 _BREAK = re.compile(r"<br */?>", re.IGNORECASE)
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 
@@ -34,6 +35,11 @@ def model_syntax(parser: MarkdownIt) -> None:
     parser.inline.ruler.at("emphasis", _emphasis)
     parser.core.ruler.after("block", "surplus_cells", _keep_surplus_cells)
     parser.core.ruler.after("inline", "cell_breaks", _break_cells)
+
+
+def _is_prose(tex: str) -> bool:
+    """Tells a stretch of words between two dollars from a formula."""
+    return " " in tex and "\\" not in tex and "=" not in tex and _WORD.search(tex) is not None
 
 
 def _line(state: StateBlock, number: int) -> str:
@@ -80,7 +86,7 @@ def _thought(state: StateBlock, start: int, end: int, _: bool) -> bool:
 
 def _inline_maths(state: StateInline, silent: bool) -> bool:
     found = state.src[state.pos] in "$\\" and _INLINE_MATHS.match(state.src, state.pos, state.posMax)
-    if not found:
+    if not found or _is_prose(found[found.lastgroup or 0]):
         return False
     if not silent:
         token = state.push("maths_inline", "math", 0)

@@ -36,7 +36,7 @@ _NUMBERED_LINES = re.compile(r"^(?:\d{1,9}:(?: .*+)?(?:\n|\Z))++", re.MULTILINE)
 LINE_NUMBER = re.compile(r"^(\d{1,9}): ?", re.MULTILINE)
 _DIFF_SIGN = re.compile(r"^(?:[@\\].*|.)", re.MULTILINE)
 _MARKUP = re.compile(
-    r"^ *+(?P<fence>```++|~~~++).*+(?P<block>(?s:.*?))(?:^ *+(?P=fence)[`~]*+ *+$|\Z)"
+    r"^ *+(?P<fence>```++|~~~++)(?: *+[\w+#-]*+ *+$)?(?P<block>(?s:.*?))(?:^ *+(?P=fence)[`~]*+ *+$|\Z)"
     r"|`(?P<code>[^`\n]{1,1000}+)`"
     r"|!?\[(?P<label>[^\]\n]{0,200}+)\]\([^)\n]{0,2000}+\)"
     r"|\*\*(?<!\s\*\*)|\*\*(?=\S)|\*(?P<emphasis>\w[^*\n]{0,200}+)(?<=\S)\*"
@@ -97,7 +97,7 @@ def sections_of(part: Part, message: Message, directory: str) -> list[Section]:
         case Notice(kind="done"):
             found = []
         case Notice():
-            kinds: dict[str, Kind] = {"compaction": "prose", "error": "error", "unknown": "output"}
+            kinds: dict[str, Kind] = {"compaction": "prose", "error": "error", "unknown": "output", "command": "output"}
             found = [Section("title", part.title), Section(kinds.get(part.kind, "typed"), part.text)]
         case Text() if message.role == "user":
             found = [Section("typed", part.text)]
@@ -137,6 +137,8 @@ def _input(tool: Tool, directory: str) -> Iterator[Section]:
     if tool.changes:
         for change in tool.changes:
             yield Section("diff", change.patch, relative(change.path, directory))
+    elif tool.plan:
+        yield Section("prose", tool.plan, "Plan")
     elif tool.todos:
         for todo in tool.todos:
             yield Section("todo", todo.text, todo.status)

@@ -17,6 +17,7 @@ from threadrail.render.typed import typed
 from threadrail_shared.places import segment
 from threadrail_shared.words import some
 
+SOURCE_LABELS = {"opencode": "OpenCode", "claude": "Claude Code", "codex": "Codex"}
 INLINE_TEXT_CHARS = 64_000  # a window sends no more of one text until it is opened
 
 _FILTERS = (
@@ -28,6 +29,7 @@ _FILTERS = (
     formats.from_home,
     formats.moment,
     formats.money,
+    formats.price,
     formats.relative,
     segment,
     formats.short_path,
@@ -64,7 +66,11 @@ def environment() -> Environment:
     jinja.filters |= {function.__name__: function for function in _FILTERS}
     jinja.filters |= {"markdown": render_markdown, "checksum": _checksum, "kind": lambda part: type(part).__name__}
     jinja.filters["terminal"] = terminal.as_html
-    jinja.globals |= {"INLINE_TEXT_CHARS": INLINE_TEXT_CHARS, "LINE_NUMBER": sections.LINE_NUMBER}
+    jinja.globals |= {
+        "INLINE_TEXT_CHARS": INLINE_TEXT_CHARS,
+        "LINE_NUMBER": sections.LINE_NUMBER,
+        "SOURCE_LABELS": SOURCE_LABELS,
+    }
     return jinja
 
 

@@ -18,9 +18,10 @@ _SAME_STYLE = re.compile(rb"(.)\1*+", re.DOTALL)
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069]")
 
 # A style is one byte: the colour's number plus one in the low bits, and a bit for each emphasis.
-_COLOUR_BITS, _BOLD, _DIM, _UNDERLINED = 15, 16, 32, 64
-_EMPHASES = {1: _BOLD, 2: _DIM, 4: _UNDERLINED}
-_RESETS = {0: 255, 22: _BOLD | _DIM, 24: _UNDERLINED, 39: _COLOUR_BITS}
+# The pen has a background too, in its next byte, which is written as the inverse of that colour.
+_COLOUR_BITS, _BOLD, _DIM, _UNDERLINED, _INVERSE = 15, 16, 32, 64, 128
+_EMPHASES = {1: _BOLD, 2: _DIM, 4: _UNDERLINED, 7: _INVERSE}
+_RESETS = {0: -1, 22: _BOLD | _DIM, 24: _UNDERLINED, 27: _INVERSE, 39: _COLOUR_BITS, 49: _COLOUR_BITS << 8}
 
 
 def as_plain(output: str) -> str:
@@ -83,11 +84,13 @@ class _Screen:
 
     def _write(self, text: str) -> None:
         if text:
-            self._lines[self._row].write(self._column, text, self._style)
+            background, style = divmod(self._style, 256)
+            style = style & ~_COLOUR_BITS | background | _INVERSE if background else style
+            self._lines[self._row].write(self._column, text, style)
             self._column += len(text)
 
     def _obey(self, control: re.Match[str]) -> None:
-        numbers = [int(each[:4] or 0) for each in re.split(r"\D", control["arguments"] or "")]
+        numbers = [int(each[:4] or 0) for each in re.split(r"::|\D", control["arguments"] or "")]
         count = min(numbers[0] or 1, MAX_MOVE)
         match control["command"] or control[0]:
             case "\n":
@@ -125,11 +128,12 @@ def _restyled(style: int, numbers: list[int]) -> int:
         if code in (38, 48):
             count = 3 if next(codes, 0) == 2 else 1
             arguments = [next(codes, 0) for _ in range(count)]
-            colour = _nearest_colour(arguments) if code == 38 else None
-        elif 30 <= code <= 37 or 90 <= code <= 97:
+            colour = _nearest_colour(arguments)
+        elif code // 10 in (3, 4, 9, 10) and code % 10 < 8:
             colour = code % 10
         if colour is not None:
-            style = style & ~_COLOUR_BITS | colour + 1
+            shift = 8 if code // 10 in (4, 10) else 0
+            style = style & ~(_COLOUR_BITS << shift) | colour + 1 << shift
         style = style & ~_RESETS.get(code, 0) | _EMPHASES.get(code, 0)
     return style
 
@@ -146,7 +150,8 @@ def _nearest_colour(arguments: list[int]) -> int:
 
 
 def _classes(style: int) -> str:
-    names = [name for name, bit in (("bold", _BOLD), ("dim", _DIM), ("underlined", _UNDERLINED)) if style & bit]
+    emphases = {"bold": _BOLD, "dim": _DIM, "underlined": _UNDERLINED, "inverse": _INVERSE}
+    names = [name for name, bit in emphases.items() if style & bit]
     if style & _COLOUR_BITS:
         names.append(f"ansi-{(style & _COLOUR_BITS) - 1}")
     return " ".join(names)

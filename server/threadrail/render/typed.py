@@ -1,10 +1,11 @@
 """Shows what a user has typed, every character of it."""
 
 import re
+from itertools import groupby
 
 from markupsafe import Markup
 
-from threadrail.render.direction import direction
+from threadrail.render.direction import direction, has_right_to_left
 
 # A fenced block with its fences, or else the lines up to the next empty one or fence.
 _BLOCK = re.compile(
@@ -12,6 +13,7 @@ _BLOCK = re.compile(
     r"|(?:.++\n?(?:(?! {0,3}```).++\n?)*+)?+\n*+",
     re.MULTILINE,
 )
+_LINE = re.compile(r"[^\n]+\n*")
 
 
 def typed(text: str) -> Markup:
@@ -20,5 +22,8 @@ def typed(text: str) -> Markup:
         if block["code"]:
             blocks.append(Markup('<p class="plain fenced" dir="ltr">{}</p>').format(block[0]))
         elif block[0]:
-            blocks.append(Markup('<p class="plain" dir="{}">{}</p>').format(direction(block[0]), block[0]))
+            runs = (
+                groupby(_LINE.findall(block[0]), direction) if has_right_to_left(block[0]) else [("auto", [block[0]])]
+            )
+            blocks += [Markup('<p class="plain" dir="{}">{}</p>').format(way, "".join(lines)) for way, lines in runs]
     return Markup().join(blocks)

@@ -9,6 +9,8 @@ from threadrail.domain.model import Header, Message, Notice
 from threadrail.history.windows import anchor
 from threadrail_shared.leaf import Position
 
+MAX_LATER_COMMANDS = 16
+
 
 class Turn(NamedTuple):
     prompt: Header
@@ -42,14 +44,30 @@ def turn_ends(log: MessageLog, headers: Sequence[Header]) -> set[str]:
     """Picks, among consecutive messages, each that is the last of a finished turn."""
     if not headers:
         return set()
-    messages = [*headers, *log.headers(headers[-1].position, limit=1)]
+    messages = [*headers, *log.headers(headers[-1].position, limit=MAX_LATER_COMMANDS)]
     (before, *_) = log.headers(through=headers[0].position, limit=2, newest=True)
     after = before.position if before != headers[0] else None
     prompts = {header.id for header in log.prompts(after, messages[-1].position, limit=-1)}
     ends = {header.id for header, following in pairwise(messages) if following.id in prompts}
-    if messages[-1] == headers[-1] and _could_end_a_run(log.message(headers[-1])):
-        ends.add(headers[-1].id)
-    return ends - prompts
+    if messages[-1].position == log.last:
+        ends.add(messages[-1].id)
+    moved = (_with_commands(log, messages[: n + 1]) for n, header in enumerate(messages) if header.id in ends)
+    return {key for keys in moved for key in keys} & {header.id for header in headers} - prompts
+
+
+def _with_commands(log: MessageLog, headers: Sequence[Header]) -> list[str]:
+    """Gives the ends among a turn's last messages. Each of the user's commands has one, and the run before them."""
+    commands, last = [], log.message(headers[-1])
+    end = last
+    for header in reversed(headers[-MAX_LATER_COMMANDS:]):
+        message = last if header is last.header else log.message(header)
+        if message.role == "system" and any(tool.by_user for tool in message.tools):
+            commands += [message.id] if message.finished else []
+        elif not any(isinstance(part, Notice) and part.kind == "context" for part in message.parts):
+            end = message
+            break
+    end = end if commands or last.tools else last
+    return [*commands, end.id] if end.header.position != log.last or _could_end_a_run(end) else commands
 
 
 def _could_end_a_run(message: Message) -> bool:

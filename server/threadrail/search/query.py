@@ -1,9 +1,7 @@
 """Reads a query as people type it. Nothing is a syntax error: what is not understood is searched for."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
 
 from threadrail.domain import zone
 from threadrail.index.documents import Document
@@ -23,8 +21,6 @@ _ITEM = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _FLAG = re.compile(r"-(?:[A-Za-z]{1,2}\b|[\d\W])", re.ASCII)  # as in `rm -rf` and `exit -1`
-_AGE = re.compile(r"(\d{1,4})(h|d|w|mo?|y)")
-_AGE_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 _FILTER_LABELS = {"changed": "changed line", "tool": "tool", "file": "file", "role": "speaker"}
 _SYNONYMS = {"role": {"me": "user", "prompt": "user", "agent": "assistant"}, "tool": {"bash": "shell"}}
 
@@ -33,7 +29,7 @@ _SYNONYMS = {"role": {"me": "user", "prompt": "user", "agent": "assistant"}, "to
 class Query:
     wanted: list[Phrase] = field(default_factory=list)
     excluded: list[Phrase] = field(default_factory=list)
-    places: list[tuple[str, str, bool]] = field(default_factory=list)  # project or session, its name, whether wanted
+    places: list[tuple[str, str, bool]] = field(default_factory=list)  # a filter, its value, whether wanted
     after: int = -FOREVER_MS
     before: int = FOREVER_MS
     terms: list[str] = field(default_factory=list, compare=False)  # how it was read, for the user
@@ -102,7 +98,7 @@ def parse(text: str) -> Query:
     for item in _ITEM.finditer(text):
         name, value = (item["filter"] or "").lower(), item["bare"] or item["quoted"] or ""
         wanted = not item["minus"] or bool(item["bare"] and item[0].isascii() and _FLAG.match(item[0]))
-        time = _time(value) if name in ("before", "after") else None
+        time = zone.read_time(value) if name in ("before", "after") else None
         words = _words(value if name in MARKERS else item[0])
         if time is not None and (name == "after") == wanted:
             query.after = max(query.after, time)
@@ -110,7 +106,7 @@ def parse(text: str) -> Query:
         elif time is not None:
             query.before = min(query.before, time)
             query.terms.append(f"until {moment(time) or value}")
-        elif name in ("project", "session"):
+        elif name in ("project", "session", "source"):
             query.places.append((name, value, wanted))
             query.terms.append(f"{'in' if wanted else 'not in'} the {name} {value}")
         elif words:
@@ -138,21 +134,3 @@ def as_typed(text: str) -> Query:
 def _words(text: str) -> list[str]:
     kept, _, _ = without_base64(spread(text).replace("\0", " ")).partition("\0")  # the phrase ends where base64 is cut
     return split(kept)
-
-
-def _time(text: str) -> int | None:
-    """Reads a time, a day or an age. A day stands for its start, in the reader's zone."""
-    text, now = text.lower(), zone.now()
-    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    with suppress(ValueError, OverflowError, OSError):
-        age = _AGE.fullmatch(text)
-        if age:
-            time = now - timedelta(hours=int(age[1]) * _AGE_HOURS[age[2][0]])
-        elif text in ("today", "yesterday"):
-            time = midnight - timedelta(days=text == "yesterday")
-        elif day := re.fullmatch(r"(\d{4})(?:[-/.](\d\d?))?(?:[-/.](\d\d?))?", text):
-            time = datetime(int(day[1]), int(day[2] or 1), int(day[3] or 1))
-        else:
-            time = datetime.fromisoformat(text.upper())
-        return zone.milliseconds_at(time)
-    return None

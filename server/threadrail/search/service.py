@@ -203,6 +203,8 @@ def _merged(
 
 
 def _is_in(session: Session, kind: str, name: str) -> bool:
+    if kind == "source":
+        return fold(name).removesuffix("code").strip(" -_") in (session.source, session.source.removesuffix("code"))
     if kind == "project":
         return any(fold(typed_path(name)) in fold(path) for path in (session.directory, session.project_root))
     return name == session.id or fold(name) in fold(session.title)

@@ -1,7 +1,6 @@
 """OpenCode's sessions, read from its SQLite file."""
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from threadrail.domain.errors import no_such_session
 from threadrail.domain.history import History, Revision
 from threadrail.domain.log import MessageLog
 from threadrail.domain.model import Attachment, Session
-from threadrail.domain.paths import is_windows_path
+from threadrail.sources.common.terminal import command_in_folder
 from threadrail.sources.opencode import LABEL, NAME
 from threadrail.sources.opencode.snapshots import OpenCodeSnapshots
 from threadrail.sources.opencode.storage.database import Database
@@ -108,11 +107,7 @@ class OpenCodeHistory(History):
         yield b"\n]}\n"
 
     def resume_command(self, session: Session) -> str:
-        """Writes it for a POSIX shell, or for PowerShell where the session's folder is on Windows."""
-        if is_windows_path(session.directory):
-            folder, key = (text.replace("'", "''") for text in (session.directory, session.stored_id))
-            return f"Set-Location -LiteralPath '{folder}'; opencode --session '{key}'"
-        return f"cd {shlex.quote(session.directory)} && opencode --session {shlex.quote(session.stored_id)}"
+        return command_in_folder(session.directory, "opencode --session", session.stored_id)
 
     def _staged_undo(self, session: Session) -> StagedUndo:
         with self._database.read() as connection:

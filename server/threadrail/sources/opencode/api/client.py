@@ -8,8 +8,8 @@ import httpx2
 import msgspec
 
 from threadrail.domain.errors import UpstreamError
+from threadrail.sources.common.decoding import OBJECT, decode
 from threadrail.sources.opencode import LABEL
-from threadrail.sources.opencode.storage.decoding import OBJECT, decode
 
 Json = dict[str, Any]
 

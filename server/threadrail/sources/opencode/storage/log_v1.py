@@ -5,8 +5,9 @@ from typing import Any
 
 from threadrail.domain.log import foreign_position
 from threadrail.domain.model import MAX_MESSAGE_BYTES, Header, Message
+from threadrail.sources.common.notices import oversized
 from threadrail.sources.opencode.storage import rows_v1
-from threadrail.sources.opencode.storage.decoding import native_object, oversized
+from threadrail.sources.opencode.storage.decoding import native_object
 from threadrail.sources.opencode.storage.log import MINUTE, Parameters, SqlLog, bounded, stamp_with_parts
 from threadrail_shared.leaf import Position
 
@@ -58,7 +59,7 @@ class LogV1(SqlLog):
         own_size = self._connection.value("select octet_length(data) from message where id = :id", key)
         parts = self._parts(header) if header.size - own_size <= MAX_MESSAGE_BYTES else []
         message = rows_v1.message(header, created, data, parts)
-        message.parts.append(oversized(header))
+        message.parts.append(oversized(header.size))
         return message
 
     def native(self, header: Header) -> dict[str, Any]:

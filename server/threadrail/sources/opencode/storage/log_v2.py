@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from threadrail.domain.model import MAX_MESSAGE_BYTES, Header, Message, Queued
+from threadrail.sources.common.notices import oversized
 from threadrail.sources.opencode.storage import rows_v1, rows_v2
-from threadrail.sources.opencode.storage.decoding import native_object, oversized
+from threadrail.sources.opencode.storage.decoding import native_object
 from threadrail.sources.opencode.storage.log import MINUTE, Parameters, SqlLog, bounded, stamp_with_parts
 from threadrail.sources.opencode.storage.outputs import PRUNED
 from threadrail_shared.leaf import Mark, Position
@@ -40,7 +41,7 @@ class LogV2(SqlLog):
 
     def read_message(self, header: Header) -> Message:
         if header.size > MAX_MESSAGE_BYTES:
-            return Message(header=header, role="system", parts=[oversized(header)])
+            return Message(header=header, role="system", parts=[oversized(header.size)])
         kind, data, parts = self._row(header)
         was_pruned = "part" in self._connection.columns and PRUNED.encode() in b"".join([data, *parts])
         message = rows_v2.message(header, kind, data, parts, self._outputs_in_1x(header) if was_pruned else {})

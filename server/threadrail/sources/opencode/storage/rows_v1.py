@@ -22,17 +22,11 @@ from threadrail.domain.model import (
     Tool,
     Usage,
 )
-from threadrail.sources.opencode.storage.decoding import (
-    Metadata,
-    Times,
-    Tokens,
-    cut_off,
-    decode,
-    delivered_report,
-    unknown,
-    usage,
-)
-from threadrail.sources.opencode.storage.tools import ToolMetadata, read_tool, step_mark, tool_kind, tool_status
+from threadrail.sources.common.decoding import decode
+from threadrail.sources.common.notices import STOPPED, cut_off, unknown
+from threadrail.sources.common.tools import step_mark
+from threadrail.sources.opencode.storage.decoding import Metadata, Times, Tokens, delivered_report, usage
+from threadrail.sources.opencode.storage.tools import ToolMetadata, read_tool, tool_kind, tool_status
 from threadrail_shared.leaf import Mark
 
 _ABORTED = "MessageAbortedError"
@@ -135,7 +129,7 @@ def message(header: Header, created: int, data: bytes | None, part_rows: list[tu
         parts = [Notice("compaction", "Context compacted", summary)]
     stopped_while_retrying = finished and not (parts or info.finish or info.error)
     if stopped_while_retrying or (info.error and info.error.name == _ABORTED):
-        parts.append(Notice("stopped", "Stopped"))
+        parts.append(STOPPED)
     elif info.error:
         parts.append(Notice("error", COMPACTION_FAILED if compacts else "The run failed", info.error.text))
     elif info.finish == "length":
@@ -253,7 +247,7 @@ def entry(key: str, position: str, minute: int, data: bytes | None, parts: list[
     names = [part.tool for part in tools]
     if info.role == "assistant":
         tool_failed = any(part.state and part.state.status == "error" for part in tools)
-        mark = step_mark(names, tool_failed, info.error is not None and info.error.name != _ABORTED)
+        mark = step_mark([*map(tool_kind, names)], tool_failed, info.error is not None and info.error.name != _ABORTED)
     elif any(part.type == "compaction" for part in parts):
         mark = Mark.COMPACTION
     elif any(part.metadata and part.metadata.report for part in parts):

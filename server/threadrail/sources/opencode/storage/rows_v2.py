@@ -22,18 +22,12 @@ from threadrail.domain.model import (
     Tool,
     ToolStatus,
 )
-from threadrail.sources.opencode.storage.decoding import (
-    Metadata,
-    Times,
-    Tokens,
-    cut_off,
-    decode,
-    delivered_report,
-    unknown,
-    usage,
-)
+from threadrail.sources.common.decoding import decode
+from threadrail.sources.common.notices import STOPPED, cut_off, failure, unknown
+from threadrail.sources.common.tools import step_mark
+from threadrail.sources.opencode.storage.decoding import Metadata, Times, Tokens, delivered_report, usage
 from threadrail.sources.opencode.storage.outputs import PRUNED
-from threadrail.sources.opencode.storage.tools import ToolMetadata, read_tool, step_mark, tool_kind, tool_status
+from threadrail.sources.opencode.storage.tools import ToolMetadata, read_tool, tool_kind, tool_status
 from threadrail_shared.leaf import Mark
 
 
@@ -154,9 +148,9 @@ def message(
         parts = [_event(kind, row) or unknown(f"Unknown message type: {kind}", data)]
     was_stopped = row.error is not None and row.error.type == "aborted"
     if was_stopped and kind == "compaction":
-        parts = [Notice("stopped", "Stopped")]
+        parts = [STOPPED]
     elif was_stopped and kind == "assistant":
-        parts.append(Notice("stopped", "Stopped"))
+        parts.append(STOPPED)
     elif row.error and kind == "compaction":
         parts = [Notice("error", COMPACTION_FAILED, row.error.message)]
     elif row.error and kind == "assistant":
@@ -224,7 +218,7 @@ def _content(stored: bytes | Raw, seen: dict[str, int], originals: Mapping[str, 
 
 
 def _failure(error: _Error | None) -> Notice:
-    return Notice("error", "The run failed", error.message if error else "")
+    return failure(error.message if error else "")
 
 
 def _event(kind: str, row: _Row) -> Part | None:
@@ -302,6 +296,6 @@ def entry(
             tool_failed |= part.state is not None and part.state.status == "error"
         elif part.type == "reasoning":
             reasoning += 1
-    mark = step_mark(names, tool_failed, row.error is not None and row.error.type != "aborted")
+    mark = step_mark([*map(tool_kind, names)], tool_failed, row.error is not None and row.error.type != "aborted")
     first = names[0] if names else ""
     return mark, key, seq, kind, len(names), reasoning, first, tool_kind(first), minute

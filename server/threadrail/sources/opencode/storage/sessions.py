@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from threadrail.domain.model import Branch, Session
+from threadrail.domain.model import Branch, Session, Usage
 from threadrail.domain.paths import normal_path
+from threadrail.sources.common.decoding import OBJECT, decode
 from threadrail.sources.opencode import NAME
 from threadrail.sources.opencode.storage.database import Connection
-from threadrail.sources.opencode.storage.decoding import OBJECT, decode
 from threadrail.sources.opencode.storage.rows_v2 import StoredModel
 
 V2, V1, V1_SECOND_ENGINE = "2.x", "1.x", "1.x-next"
@@ -143,12 +143,12 @@ def _select(connection: Connection, table: str, tables: str, only: str | None, c
     if present is None:
         return []
     optional = ", ".join(f"s.{name}" if name in present else "null" for name in _OPTIONAL_COLUMNS)
-    tokens = " + ".join(f"s.{name}" for name in _TOKEN_COLUMNS if name in present)
+    tokens = ", ".join(f"cast(s.{name} as integer)" if name in present else "0" for name in _TOKEN_COLUMNS)
     undo = "iif(json_valid(s.revert), s.revert ->> '{}', null)".format
     sql = f"""
         select s.id, cast(s.title as blob), cast(s.directory as blob), s.project_id, p.worktree,
             s.time_created, s.time_updated, {undo("messageID")}, {undo("partID")},
-            {"cast(s.model as blob)" if "model" in present else "null"}, {tokens or 0}, {optional}
+            {"cast(s.model as blob)" if "model" in present else "null"}, {optional}, {tokens}
         from {table} s left join project p on p.id = s.project_id
         where {condition} {"" if only is None else "and s.id = :id"}
     """
@@ -157,7 +157,7 @@ def _select(connection: Connection, table: str, tables: str, only: str | None, c
 
 def _session(tables: str, *row: Any) -> Session:
     key, title, folder, project, root, created, updated, undo_message, undo_part, stored_model, *others = row
-    tokens, workspace, parent, fork_of, archived, agent, cost, outcome = others
+    workspace, parent, fork_of, archived, agent, cost, outcome, *tokens = others
     directory = normal_path(folder.decode(errors="replace"))
     model = decode(_MODEL, stored_model)
     return Session(
@@ -178,8 +178,7 @@ def _session(tables: str, *row: Any) -> Session:
         archived=bool(archived),
         agent=agent,
         model=model.choice() if model else None,
-        cost=cost or 0,
-        tokens=int(tokens or 0),
+        spent=Usage(cost or 0, *(count or 0 for count in tokens)),
         failed=outcome == "failed",
         undo_message_id=undo_message,
         undo_part_id=undo_part,

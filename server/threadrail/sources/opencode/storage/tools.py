@@ -1,6 +1,5 @@
 """Reads tool calls of both generations into one shape."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -9,12 +8,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from threadrail.domain.model import AskedQuestion, FileChange, Todo, Tool, ToolStatus
-from threadrail.sources.opencode.storage.decoding import OBJECT, decode
+from threadrail.domain.model import AskedQuestion, FileChange, Tool, ToolStatus
+from threadrail.sources.common.decoding import OBJECT, decode, objects_in, text_in
+from threadrail.sources.common.tools import asked_question, file_change, make_patch, todos_in
 from threadrail.sources.opencode.storage.outputs import amount_of, unwrapped
-from threadrail_shared.leaf import Mark, ToolKind
-
-MAX_DIFFED_CHARS = 20_000  # difflib is quadratic at worst
+from threadrail_shared.leaf import ToolKind
 
 _TARGET_KEYS = ("command", "pattern", "filePath", "path", "url", "query", "description", "name", "title")
 _PATH_KEYS = ("path", "filePath")
@@ -108,52 +106,30 @@ def read_tool(
         status=status,
         input=fields,
         target=target or ", ".join(change.path for change in changes),
-        output=output or _text(metadata.output),
+        output=output or text_in(metadata.output),
         amount=amount_of(kind, output, is_cut=metadata.truncated is True) if status == "completed" else None,
         error=error,
         exit_code=metadata.exit if isinstance(metadata.exit, int) else None,
         changes=changes,
         child_id=child if kind == "subagent" and isinstance(child, str) else None,
         own_name=own_name,
-        description=_text(fields.get("description")),
+        description=text_in(fields.get("description")),
         paths=tuple(fields[key] for key in _PATH_KEYS if isinstance(fields.get(key), str)),
         task=str(fields.get("prompt", "")) if kind == "subagent" else "",
-        todos=_todos(fields) if kind == "todo" else (),
+        todos=todos_in(fields.get("todos"), "content") if kind == "todo" else (),
         questions=_questions(fields, metadata) if kind == "question" else (),
         ended=None if ended is None else int(ended),
         by_user=by_user,
     )
 
 
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def _records(value: object) -> list[dict[str, Any]]:
-    """Keeps the objects of a list. A model may have passed anything where one belongs."""
-    if not isinstance(value, list):
-        return []
-    return [item for item in value if isinstance(item, dict)]
-
-
-def _todos(fields: dict[str, Any]) -> tuple[Todo, ...]:
-    listed = _records(fields.get("todos"))
-    return tuple(Todo(str(each.get("content", "")), str(each.get("status", ""))) for each in listed)
-
-
 def _questions(fields: dict[str, Any], metadata: ToolMetadata) -> tuple[AskedQuestion, ...]:
     stored = metadata.answers if isinstance(metadata.answers, list) else []
     answers = (", ".join(map(str, answer)) for answer in stored if isinstance(answer, list))
     questions = []
-    for asked in _records(fields.get("questions")):
-        options = tuple(map(_option, _records(asked.get("options"))))
-        questions.append(AskedQuestion(str(asked.get("question", "")), options, next(answers, None)))
+    for asked in objects_in(fields.get("questions")):
+        questions.append(asked_question(asked, next(answers, None)))
     return tuple(questions)
-
-
-def _option(option: dict[str, Any]) -> str:
-    label, description = str(option.get("label", "")), _text(option.get("description"))
-    return f"{label} ({description})" if description else label
 
 
 def _changes(
@@ -169,10 +145,10 @@ def _changes(
             old_path = next((old for new, old in old_paths.items() if f"/{new}".endswith(f"/{change.path}")), "")
             yield replace(change, old_path=change.old_path or old_path)
     elif isinstance(metadata.diff, str):
-        yield _change(path, metadata.diff)
+        yield file_change(path, metadata.diff)
     elif isinstance(after, str):
         existed = output.startswith("Wrote file successfully: ") if metadata.exists is None else metadata.exists
-        change = _change(path, make_patch(str(fields.get("oldString", "")), after))
+        change = file_change(path, make_patch(str(fields.get("oldString", "")), after))
         yield replace(change, replaces=kind == "write" and bool(existed))
 
 
@@ -184,37 +160,6 @@ def file_changes(files: object) -> list[FileChange]:
         return []
     changes = []
     for each in patches:
-        change = _change(each.file or each.path, each.patch or each.diff)
+        change = file_change(each.file or each.path, each.patch or each.diff)
         changes.append(replace(change, path=each.moved_to, old_path=change.path) if each.moved_to else change)
     return changes
-
-
-def make_patch(before: str, after: str) -> str:
-    old, new = _lines(before), _lines(after)
-    if old and len(before) + len(after) <= MAX_DIFFED_CHARS:
-        return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:])
-    hunk = f"@@ -{min(1, len(old))},{len(old)} +1,{len(new)} @@"
-    return "\n".join([hunk, *(f"-{line}" for line in old), *(f"+{line}" for line in new)])
-
-
-def _lines(text: str) -> list[str]:
-    """Splits at line feeds alone, as git does."""
-    return text.removesuffix("\n").split("\n") if text else []
-
-
-def _change(path: str, patch: str) -> FileChange:
-    """Keeps the hunks alone, so that a line's first character always says what it is."""
-    start = f"\n{patch}".find("\n@@")
-    hunks = patch[start:] if start >= 0 else ""
-    return FileChange(path, hunks, hunks.count("\n+"), hunks.count("\n-"))
-
-
-def step_mark(tool_names: list[str], tool_failed: bool, failed: bool) -> Mark:
-    """The rail's mark for one step of the model."""
-    if failed:
-        return Mark.ERROR
-    if not tool_names:
-        return Mark.ANSWER
-    if any(tool_kind(name) in ("edit", "write") for name in tool_names):
-        return Mark.EDIT
-    return Mark.FAILED_TOOL if tool_failed else Mark.TOOL
