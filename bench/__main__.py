@@ -8,14 +8,15 @@ from pathlib import Path
 import click
 from playwright.sync_api import sync_playwright
 
-from bench import browser, conversing, serving, snapshots, soak
+from bench import browser, conversing, serving, snapshots, soak, transcripts
 from bench.corpus import SHAPES, write_corpus
 from bench.products import AgentsView, OpenCodeApp, Threadrail
 from bench.results import OURS, Results
+from bench.transcript_corpus import write_transcripts
 from e2e.conftest import BROWSERS
 
 KEPT = Path(__file__).parent.parent / ".tools" / "corpora"
-PARTS = ("index", "server", "browser", "agent", "snapshots", "soak")
+PARTS = ("index", "server", "browser", "agent", "snapshots", "transcripts", "soak")
 
 
 @click.command()
@@ -65,6 +66,12 @@ def main(parts, shape, db, runs, alone, agentsview):
             results = Results()
             snapshots.measure(folder("snapshots"), results)
             results.print("Prompts, by the files in the checkout")
+        if "transcripts" in parts:
+            results = Results()
+            if not (KEPT / "transcripts").exists():
+                write_transcripts(KEPT / "transcripts")
+            transcripts.measure(KEPT / "transcripts", folder, results, agentsview)
+            results.print("Claude Code and Codex")
         if "soak" in parts:
             soak.run(folder("soak"))
 

@@ -107,6 +107,14 @@ def test_keys(reader):
     expect(reader.marker(nth(1499))).to_be_in_viewport()
 
 
+def test_keys_that_are_pressed_during_a_jump_all_count(reader):
+    reader.page.keyboard.press("Home")
+    reader.expect_at(nth(0))
+    for _ in range(230):
+        reader.page.keyboard.press("j")
+    reader.expect_at(nth(230))
+
+
 def test_paging_waits_for_the_scrollbar_to_be_released(reader, demo):
     resident = reader.ids()
     reader.requests.clear()

@@ -217,3 +217,7 @@ def test_each_line_of_a_prompt_runs_its_own_way():
 
 def test_a_fence_shows_the_file_that_it_names():
     assert "src/a.js" in render_afresh("```js:src/a.js\nlet a\n```")
+
+
+def test_a_wide_character_takes_two_cells():
+    assert terminal.as_plain("日本語日本語\rab") == "ab本語日本語"

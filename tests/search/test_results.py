@@ -152,3 +152,7 @@ def test_repeats_fold_and_no_session_fills_the_list(writer, searcher):
     within = varied_search(searcher.service, SearchRequest("round", "ses_busy"), None)
     assert len({hit.snippet for hit in within.results.hits}) == 20
     assert len(searcher.ids("round")) == 701
+
+
+def test_of_two_lines_the_one_in_the_same_case_is_chosen():
+    assert Sought("error: boom", parse("error: boom")).as_typed_in("Error: Boom\nerror: boom")[1] == 12

@@ -57,6 +57,13 @@ def test_damage_leaves_the_rest_readable(path, history, damage):
     assert [message.text for message in messages(history, SESSION)] == ["cut \ufffd", "two\u2028lines"]
 
 
+def test_what_cannot_be_read_is_named(path, history):
+    path.write_bytes(line("a", "one") + line("b", "cut")[:20] + b"\n" + line("c", "two"))
+    path.with_name("noise.jsonl").write_bytes(b"\xff\xfe noise\n")
+    assert notices(messages(history, SESSION)) == ["unknown"]
+    assert history.problems() == [f"{path.with_name('noise.jsonl')} cannot be read: it is damaged."]
+
+
 def test_injected_text_is_no_prompt(path, history):
     texts = [
         "<ide_opened_file>a.py</ide_opened_file>Mend <b>it</b>",

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.support import old_programs
+from tests.support.programs import ProgramHome
 from tests.support.recordings import PICTURE
 from tests.support.server import Server, run_command, walk
 from tests.support.waiting import eventually
@@ -79,6 +80,30 @@ def test_claude_code_reads_as_it_was_seen(recorded):
     found = messages(history, made.rewound)
     assert (history.find(made.rewound).title, prompts(found)) == ("Rewound", ["Keep this", "After the rewind", "Slow"])
     assert notices(found) == ["compaction", "command", "stopped"]
+
+
+def test_a_rewind_hides_at_once_and_only_what_was_taken_back(tmp_path):
+    (history,) = open_histories({"claude": tmp_path / "home" / ".claude"}, tmp_path)
+    with closing(ProgramHome(tmp_path)) as home, closing(history), home.claude() as claude:
+        session_id = f"claude-{claude.send('Taken back')['session_id']}"
+
+        def shown():
+            found = messages(history, session_id) if history.find(session_id) else []
+            return [message.text or message.parts[0].title for message in found]
+
+        def rewind(index, expected):
+            claude.control("rewind_conversation", target_message_uuid=messages(history, session_id)[index].id)
+            eventually(lambda: shown() == expected)
+
+        eventually(lambda: len(shown()) == 2)
+        rewind(0, [])
+        claude.send("First")
+        claude.send("Second")
+        eventually(lambda: len(shown()) == 4)
+        rewind(2, ["First", "Noted."])
+        claude.send("/init")
+        claude.send("Third")
+        eventually(lambda: shown() == ["First", "Noted.", "/init", "Noted.", "Third", "Noted."])
 
 
 def test_codex_agrees_with_its_own_list_of_items(recorded):

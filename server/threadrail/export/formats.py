@@ -22,7 +22,12 @@ from threadrail.render.templating import macros, render
 
 Format = Literal["md", "json", "html"]
 
-MEDIA_TYPES: dict[Format, str] = {"md": "text/markdown", "json": "application/json", "html": "text/html"}
+MEDIA_TYPES: dict[str, str] = {
+    "jsonl": "application/jsonl",
+    "md": "text/markdown",
+    "json": "application/json",
+    "html": "text/html",
+}
 
 
 class Exporter:

@@ -26,6 +26,6 @@ def export_endpoints(histories: Histories, exporter: Exporter) -> Endpoints:
         session = histories.session(query.session_id)
         name = "-".join(re.findall(r"\w+", session.title.lower()))[:MAX_NAME_CHARS] or "session"
         suffix = histories.of(session.id).export_suffix if query.format == "json" else query.format
-        return download(exporter.pieces(session, query.format), f"{name}.{suffix}", MEDIA_TYPES[query.format])
+        return download(exporter.pieces(session, query.format), f"{name}.{suffix}", MEDIA_TYPES[suffix])
 
     return endpoints

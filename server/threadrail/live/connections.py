@@ -56,7 +56,7 @@ class Connection:
             async with asyncio.timeout(READY_SECONDS):
                 await self._decided.wait()
         if self.usable_driver is None:
-            raise Refusal("upstream", self.problem or "")
+            raise Refusal("upstream" if self.connector else "conflict", self.problem or "")
         return self.usable_driver
 
     async def run(self) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from io import BytesIO, StringIO
+from unicodedata import east_asian_width
 
 from markupsafe import Markup
 
@@ -9,6 +10,7 @@ from threadrail.render.styled import Run, html_of
 
 MAX_MOVE = 500  # columns or rows, so that a few bytes cannot ask for a huge screen
 
+_SECOND_HALF = "\x01"  # of a character that takes two cells
 _COLOURS = re.compile(r"\x1b\[[0-9;:]*m")
 _CONTROL = re.compile(
     r"\x1b\[(?P<arguments>[0-?]*)[ -/]*(?P<command>[@-~])"
@@ -76,13 +78,19 @@ class _Screen:
         self._write(output[start:])
 
     def text(self) -> str:
-        return "\n".join(line.text() for line in self._lines)
+        return self._cells().replace(_SECOND_HALF, "")
 
     def runs(self) -> list[Run]:
-        text, styles = self.text(), b"\0".join(line.styles.getvalue() for line in self._lines)
-        return [(_classes(same[0][0]), text[same.start() : same.end()]) for same in _SAME_STYLE.finditer(styles)]
+        cells, styles = self._cells(), b"\0".join(line.styles.getvalue() for line in self._lines)
+        runs = ((same[0][0], cells[same.start() : same.end()]) for same in _SAME_STYLE.finditer(styles))
+        return [(_classes(style), text.replace(_SECOND_HALF, "")) for style, text in runs]
+
+    def _cells(self) -> str:
+        return "\n".join(line.text() for line in self._lines)
 
     def _write(self, text: str) -> None:
+        if not text.isascii():
+            text = "".join(char + _SECOND_HALF * (east_asian_width(char) in "WF") for char in text)
         if text:
             background, style = divmod(self._style, 256)
             style = style & ~_COLOUR_BITS | background | _INVERSE if background else style

@@ -27,11 +27,12 @@ class Sought:
 
     def __init__(self, text: str, query: Query) -> None:
         self.query = query
+        self._as_typed = text.split()
         self._pieces = flatten(text).split()
         self._pattern = re.compile(r"\s++".join(map(re.escape, self._pieces)))
 
     def as_typed_in(self, text: str) -> tuple[int, int, int]:
-        """Gives how well the very text stands in another, and where. Letter case and spacing do not count."""
+        """Gives how well the very text stands in another, and where. Letter case only decides between lines."""
         best, flat, start = (0, 0, 0), flatten(text), -1
         for _ in range(MAX_COMPARED_MATCHES if self._pieces else 0):
             found = self._pattern.search(flat, start + 1)
@@ -43,7 +44,9 @@ class Sought:
             if _splits_a_word(text, start) or _splits_a_word(text, end) or "\n" in text[start:end]:
                 fit = LOOSE
             elif not (text[line_start:start] + text[end:line_end]).strip():
-                return WHOLE_LINE, start, end
+                if text[start:end].split() == self._as_typed:
+                    return WHOLE_LINE, start, end
+                fit = WHOLE_LINE
             if fit > best[0]:
                 best = fit, start, end
         return best

@@ -55,6 +55,9 @@ class Navigator:
     def jumping(self) -> bool:
         return self._destination is not None
 
+    def is_jumping_to(self, message_id: str) -> bool:
+        return self._destination is not None and self._destination.message_id == message_id
+
     def go(self, place: Place, arrived: Arrival = lambda: None) -> None:
         self._cancel()
         held = self._held(place.session_id)

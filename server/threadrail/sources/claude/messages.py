@@ -212,7 +212,7 @@ def _usage(record: _Record, model: str, time: int, prices: Prices) -> Usage | No
     for_an_hour = min(written, (used.cache_creation and used.cache_creation.ephemeral_1h_input_tokens) or 0)
     thinking = min(output, (used.output_tokens_details and used.output_tokens_details.thinking_tokens) or 0)
     searches = (used.server_tool_use and used.server_tool_use.web_search_requests) or 0
-    tariff = Tariff(PROVIDER, model, "speed=fast" if used.speed == "fast" else "")
+    tariff = Tariff("aws" if f"{PROVIDER}." in model else PROVIDER, model, "speed=fast" if used.speed == "fast" else "")
     estimate = partial(
         prices.estimate, tariff, time, Units(fresh, read, written - for_an_hour, for_an_hour, output, searches)
     )

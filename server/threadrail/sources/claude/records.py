@@ -75,6 +75,8 @@ class Head(Struct, gc=False, rename="camel"):
     is_api_error_message: bool | None = None
     message: Said | None = None
     attachment: Attached | None = None
+    leaf_uuid: str | None = None
+    rewound: Any = None
     content: Raw = Raw()
 
 

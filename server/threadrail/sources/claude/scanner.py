@@ -25,9 +25,15 @@ from threadrail.sources.transcripts.table import RowKind
 ANSWERED_CALL = re.compile(rb'"tool_use_id": ?"([^"\\]+)"')
 NO_REPLY = "No response requested."
 
-_IS_MESSAGE = re.compile(rb'"role": ?"(?:user|assistant)"')
+_IS_MESSAGE = re.compile(rb'"(?:role|type)": ?"(?:user|assistant)"|"parentUuid"')
 _IS_COPY = re.compile(rb'"type": ?"(?:api-request|attachment|progress|file-history)')
-_STARTS: dict[Speech, RowKind] = {"command": "command", "shell": "shell", "note": "note", "stop": "stop"}
+_STARTS: dict[Speech, RowKind] = {
+    "prompt": "prompt",
+    "command": "command",
+    "shell": "shell",
+    "note": "note",
+    "stop": "stop",
+}
 _GOES_ON: dict[Speech, RowKind] = {"command output": "command", "shell output": "shell", "summary": "compaction"}
 
 
@@ -57,6 +63,9 @@ class ClaudeScanner(Scanner):
                 self._take_queued(record, record.attachment, offset, length, line)
         elif kind == "system":
             self._take_system(record, offset, length, line)
+        elif kind == "last-prompt" and record.rewound is True:
+            self.turns.rewind_to(record.leaf_uuid, offset)
+            self.table.hidden = self.turns.rewound()
         elif record.uuid and record.message and record.message.content:
             self._begin("unknown", record, offset, length, line)
 
@@ -117,13 +126,11 @@ class ClaudeScanner(Scanner):
         if results and results == len(blocks):
             return
         speech = speech_in(record)
-        if speech == "prompt":
+        if speech in ("prompt", "command", "shell"):
             if self.turns.add_prompt(record.uuid, offset):
                 self.table.hidden = self.turns.rewound()
             self.replies = {}
-            self._begin("prompt", record, offset, length, line)
-        else:
-            self._take_other_speech(speech, record, offset, length, line)
+        self._take_speech(speech, record, offset, length, line)
 
     def _take_result(self, call_id: str, has_failed: bool, offset: int, length: int, line: bytes) -> None:
         index = self.calls.pop(call_id, None)
@@ -134,7 +141,7 @@ class ClaudeScanner(Scanner):
             row.unanswered -= 1
             row.has_failed_call |= has_failed
 
-    def _take_other_speech(self, speech: Speech, record: Head, offset: int, length: int, line: bytes) -> None:
+    def _take_speech(self, speech: Speech, record: Head, offset: int, length: int, line: bytes) -> None:
         if speech in _STARTS:
             self._begin(_STARTS[speech], record, offset, length, line)
         elif speech in _GOES_ON:
@@ -159,4 +166,4 @@ class ClaudeScanner(Scanner):
             self._begin("compaction", record, offset, length, line)
         elif text and not record.is_meta:
             speech = speech_of(text)
-            self._take_other_speech("note" if speech == "prompt" else speech, record, offset, length, line)
+            self._take_speech("note" if speech == "prompt" else speech, record, offset, length, line)

@@ -19,6 +19,7 @@ SUBAGENT_PREFIX = "agent-"
 WARM_UP = "Warmup"  # release 2.0 starts subagents with this prompt, only to fill a cache
 MAX_OPENING_LINES = 300
 SEARCH_BYTES = 1 << 20
+FAILED_TITLES = ("Invalid API key", "API Error", "Credit balance")  # release 1.0 stores the error as the title
 TITLE_MARK = b'-title"'
 
 
@@ -49,7 +50,6 @@ class _Line(Head):
     custom_title: str | None = None
     ai_title: str | None = None
     summary: Any = None
-    leaf_uuid: str | None = None
 
 
 _LINE = msgspec.json.Decoder(_Line)
@@ -96,10 +96,11 @@ def _line_start(file: BinaryIO, offset: int) -> int:
 def _from_opening(path: str, file: BinaryIO, state: FileState) -> ClaudeSummary:
     name = os.path.basename(path).removesuffix(SUFFIX)  # noqa: PTH119
     summary, is_subagent = ClaudeSummary(state=state), name.startswith(SUBAGENT_PREFIX)
-    has_messages, command = False, ""
+    has_messages, has_bad_lines, command = False, False, ""
     for number, (_, line) in enumerate(forwards(file, 0, state.size)):
         record = parse(_LINE, line)
         if record is None:
+            has_bad_lines |= bool(line.strip(b"\0\r\n "))
             continue
         if record.message or record.type == "queue-operation":  # which comes before the lines that a fork copies
             summary.created = summary.created or milliseconds(record.timestamp)
@@ -119,6 +120,7 @@ def _from_opening(path: str, file: BinaryIO, state: FileState) -> ClaudeSummary:
                 break
         if has_messages and number > MAX_OPENING_LINES:
             break
+    summary.is_damaged = has_bad_lines and not has_messages
     summary.given_title = summary.given_title or (command if not summary.first_words else "")
     if has_messages and summary.first_words != (WARM_UP if is_subagent else None):
         summary.key = name.removeprefix(SUBAGENT_PREFIX)
@@ -141,7 +143,7 @@ def _add_title(summary: ClaudeSummary, record: _Line) -> None:
         summary.custom_title = record.custom_title or ""
     elif record.type == "ai-title":
         summary.given_title = record.ai_title or ""
-    elif record.type == "summary" and record.leaf_uuid:
+    elif record.type == "summary" and record.leaf_uuid and not text_in(record.summary).startswith(FAILED_TITLES):
         summary.leaf_titles = summary.leaf_titles | {record.leaf_uuid: text_in(record.summary)}
 
 

@@ -42,6 +42,13 @@ class Turns(Struct):
         self.recent = {uuid or "": latest + 1}
         return followed != latest
 
+    def rewind_to(self, leaf: str | None, position: int) -> None:
+        """Starts an empty turn after the one that has this line. Without a line, all is taken back."""
+        followed = self.recent.get(leaf, self._earlier_turn(leaf)) if leaf else 0
+        if followed is not None:
+            self.recent[""] = followed
+            self.add_prompt(None, position)
+
     def rewound(self) -> list[tuple[int, int]]:
         """Lists the spans of the turns that the latest one does not descend from."""
         spans, turn = [], len(self.starts) - 1

@@ -127,7 +127,7 @@ class CodexHistory(TranscriptHistory[CodexSummary]):
             key,
             first,
             last,
-            title=self._names.get(key, ""),
+            title=self._names.get(key) or _first_words(ordered),
             provider=last.provider or PROVIDER,
             parent=first.parent,
             fork_of=first.fork_of,
@@ -156,6 +156,16 @@ class CodexHistory(TranscriptHistory[CodexSummary]):
 
     def _reader(self, key: str, files: Files) -> ReadContent:
         return partial(read_content, self._prices, _in_order(files)[-1][1].provider or PROVIDER)
+
+
+def _first_words(ordered: list[tuple[str, CodexSummary]]) -> str:
+    """Gives the first prompt that no revert has taken back."""
+    _, kept = ordered[0]
+    for _, later in ordered[1:]:
+        base = later.base
+        if base is None or (base.thread_id == kept.name and base.end_byte_offset < kept.first_prompt_at):
+            kept = later
+    return kept.first_words or "Untitled session"
 
 
 def _in_order(files: Files) -> list[tuple[str, CodexSummary]]:

@@ -22,6 +22,7 @@ class CodexSummary(Summary):
     provider: str = ""
     parent: str = ""
     fork_of: str = ""
+    first_prompt_at: int = 0  # in bytes
     is_paginated: bool = False
     is_too_old: bool = False  # from before release 0.34
 
@@ -62,7 +63,7 @@ def _from_opening(path: str, file: BinaryIO, state: FileState) -> CodexSummary:
     first = next(filter(None, (parse(_FIRST, line) for line in lines)), _First())
     meta = first.payload
     if first.type != "session_meta" or meta is None:
-        return CodexSummary(state=state, is_too_old=bool(first.id))
+        return CodexSummary(state=state, is_too_old=bool(first.id), is_damaged=not first.id)
     summary = CodexSummary(
         state=state,
         key=meta.id,
@@ -85,6 +86,7 @@ def _from_opening(path: str, file: BinaryIO, state: FileState) -> CodexSummary:
             prompt = prompt_in(record.payload)
             if prompt is not None:
                 summary.first_words = as_title(without_editor_context(prompt)[0]) or "Untitled session"
+                summary.first_prompt_at = file.tell()
                 break
     return summary
 

@@ -144,7 +144,10 @@ class TranscriptHistory(History, Generic[S]):
     def problems(self) -> list[str]:
         self._be_current()
         with self._lock:
-            return [f"{path} cannot be read: {cause}." for path, cause in self._summaries.unreadable.items()]
+            damaged = {path: "it is damaged" for path, each in self._summaries.by_path.items() if each.is_damaged}
+            return [
+                f"{path} cannot be read: {cause}." for path, cause in (self._summaries.unreadable | damaged).items()
+            ]
 
     def formats(self) -> list[str]:
         """Describes each session's format, unless it is the current one."""

@@ -31,6 +31,7 @@ class Summary(Struct, kw_only=True, gc=False):
     updated: int = 0
     is_working: bool = False  # it ends within a run
     has_failed: bool = False
+    is_damaged: bool = False  # so that no session can be read from it
 
 
 S = TypeVar("S", bound=Summary)

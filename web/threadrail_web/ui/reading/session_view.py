@@ -104,6 +104,9 @@ class SessionView:
         if self._session.id:
             self.visit(Place(self._session.id, entry.id), new_entry=new_entry)
 
+    def is_jumping_to(self, message_id: str) -> bool:
+        return self._navigator.is_jumping_to(message_id)
+
     def _take_focus_from(self, asker: "dom.Element | js.Null") -> None:
         """Gives the keys to the transcript, unless the reader is writing or has gone on to something else."""
         focused = js.document.activeElement

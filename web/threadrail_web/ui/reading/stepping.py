@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from threadrail_shared.leaf import Mark
+from threadrail_shared.leaf import Entry, Mark
 from threadrail_shared.places import Place
 from threadrail_web.core.open_session import OpenSession
 from threadrail_web.ui.rail.overview import Overview
@@ -11,6 +11,8 @@ from threadrail_web.ui.shell.actions import Actions
 
 
 def add_stepping(actions: Actions, session: OpenSession, view: SessionView, overview: Overview) -> None:
+    aimed_at: Entry | None = None  # a key that is pressed before the jump has landed goes on from here
+
     def in_session() -> bool:
         return session.head is not None
 
@@ -20,10 +22,12 @@ def add_stepping(actions: Actions, session: OpenSession, view: SessionView, over
             view.visit(Place(session.head.id, end=end))
 
     def step(direction: int, mark: Mark | None = None) -> None:
+        nonlocal aimed_at
         outline, active = overview.outline, session.active
         if active is None:
             return
-        here = outline.index_at(active.position)
+        is_under_way = aimed_at is not None and view.is_jumping_to(aimed_at.id)
+        here = outline.index_at(aimed_at.position if aimed_at and is_under_way else active.position)
         if mark is None:
             index = here + direction
         elif direction > 0:
@@ -32,7 +36,8 @@ def add_stepping(actions: Actions, session: OpenSession, view: SessionView, over
             index = outline.marks.rfind(mark, 0, here)
         if 0 <= index < len(outline):
             overview.stop_browsing()
-            view.go_to_entry(outline[index], new_entry=False)
+            aimed_at = outline[index]
+            view.go_to_entry(aimed_at, new_entry=False)
 
     actions.command("next-message", "Next message", "j", lambda: step(1), in_session)
     actions.command("previous-message", "Previous message", "k", lambda: step(-1), in_session)
