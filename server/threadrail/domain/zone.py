@@ -6,6 +6,8 @@ from contextvars import ContextVar
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+FOREVER_MS = 1 << 62
+
 _AGE = re.compile(r"(\d{1,4})(h|d|w|mo?|y)")
 _AGE_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 

@@ -17,7 +17,6 @@ from threadrail.review.usage import grouped, model_of, total
 
 TimeText = Annotated[str, Meta(max_length=100)]
 
-FOREVER_MS = 1 << 62
 MIN_TIMESTAMP_DIGITS = 5  # fewer are a year
 MAX_TIMESTAMP_DIGITS = 18
 
@@ -64,7 +63,7 @@ def report_usage(
     if query.session_id:
         sessions = [histories.session(query.session_id), *(each for each, _ in listing.descendants(query.session_id))]
     chosen = {each.id: each for each in sessions if query.source in (None, each.source)}
-    span = _time("after", query.after, 0), _time("before", query.before, FOREVER_MS)
+    span = _time("after", query.after, 0), _time("before", query.before, zone.FOREVER_MS)
     spent = totals.over_time(*span, chosen.values(), by_kind=True)
 
     def rows(name_of: Callable[[Spending], str]) -> list[UsageRow]:

@@ -11,7 +11,6 @@ from threadrail_shared.words import Phrase, split, spread
 
 MIN_PREFIX_CHARS = 3  # a shorter one stands for thousands of words
 MAX_VERBATIM_PHRASES = 16  # the text itself is compared afterwards
-FOREVER_MS = 1 << 62
 
 _QUOTES = '"“”„«»「」'
 _ITEM = re.compile(
@@ -30,8 +29,8 @@ class Query:
     wanted: list[Phrase] = field(default_factory=list)
     excluded: list[Phrase] = field(default_factory=list)
     places: list[tuple[str, str, bool]] = field(default_factory=list)  # a filter, its value, whether wanted
-    after: int = -FOREVER_MS
-    before: int = FOREVER_MS
+    after: int = -zone.FOREVER_MS
+    before: int = zone.FOREVER_MS
     terms: list[str] = field(default_factory=list, compare=False)  # how it was read, for the user
 
     @property

@@ -21,7 +21,7 @@ from threadrail.sources.claude.records import (
 from threadrail.sources.claude.scanner import ANSWERED_CALL
 from threadrail.sources.claude.tools import Result, Surroundings, read_tool
 from threadrail.sources.common.decoding import objects_in, text_in
-from threadrail.sources.common.notices import STEERED, STOPPED, compacted, cut_off, failure, unknown
+from threadrail.sources.common.notices import STEERED, STOPPED, compacted, cut_off, failure, unknown, unreadable_record
 from threadrail.sources.transcripts.lines import milliseconds, parse
 from threadrail.sources.transcripts.log import Content, Line, too_large_output
 from threadrail.sources.transcripts.prices import Prices, Tariff, Units
@@ -90,7 +90,7 @@ def read_content(around: Surroundings, prices: Prices, row: Row, lines: list[Lin
         content = Content(list(_other_parts(row, readable)) if readable else [])
     for line, record in zip(lines, records, strict=True):
         if record is None:
-            content.parts.append(unknown("A record that Threadrail cannot read", line.content))
+            content.parts.append(unreadable_record(line.content))
     return content
 
 

@@ -13,11 +13,10 @@ from threadrail.sources.claude.records import SYNTHETIC, Head, command_in, speec
 from threadrail.sources.claude.tools import prompt_key
 from threadrail.sources.common.decoding import OBJECT, decode, text_in
 from threadrail.sources.transcripts.lines import FileState, backwards, forwards, milliseconds, parse, read_at
-from threadrail.sources.transcripts.summaries import SUFFIX, Summary, as_title
+from threadrail.sources.transcripts.summaries import MAX_OPENING_LINES, SUFFIX, Summary, as_title, carried_on
 
 SUBAGENT_PREFIX = "agent-"
 WARM_UP = "Warmup"  # release 2.0 starts subagents with this prompt, only to fill a cache
-MAX_OPENING_LINES = 300
 SEARCH_BYTES = 1 << 20
 FAILED_TITLES = ("Invalid API key", "API Error", "Credit balance")  # release 1.0 stores the error as the title
 TITLE_MARK = b'-title"'
@@ -56,10 +55,7 @@ _LINE = msgspec.json.Decoder(_Line)
 
 
 def summarize(path: str, file: BinaryIO, state: FileState, earlier: ClaudeSummary | None) -> ClaudeSummary:
-    if earlier and earlier.first_words:
-        summary = replace(earlier, state=state)
-    else:
-        summary = _from_opening(path, file, state)
+    summary = carried_on(earlier, state) or _from_opening(path, file, state)
     if summary.key:
         _add_ending(summary, file)
     is_searched = earlier is not None and earlier.searched_bytes == earlier.state.size

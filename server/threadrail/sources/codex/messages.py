@@ -14,7 +14,7 @@ from threadrail.sources.codex.records import CALL_EVENTS, CALLS, OUTPUTS, Tokens
 from threadrail.sources.codex.scanner import CALL_ID
 from threadrail.sources.codex.tools import ITEM_KINDS, Call, arguments_of, read_tool
 from threadrail.sources.common.decoding import ANY, OBJECT, decode, objects_in, text_in
-from threadrail.sources.common.notices import STEERED, STOPPED, compacted, failure, unknown
+from threadrail.sources.common.notices import STEERED, STOPPED, compacted, failure, unreadable_record
 from threadrail.sources.common.tools import plan_title
 from threadrail.sources.transcripts.lines import milliseconds, parse
 from threadrail.sources.transcripts.log import Content, Line, too_large_output
@@ -159,7 +159,7 @@ def _reply(records: list[_Record], may_go_on: bool) -> list[Part]:
         elif kind == "web_search_call":
             ordered.append(Call("", "web_search", "", arguments_of(payload.get("action")), seen=payload, ended=time))
         elif not payload:
-            ordered.append(unknown("A record that Threadrail cannot read", None))
+            ordered.append(unreadable_record(None))
         else:  # older files have each text twice
             ordered += [part for part in _spoken(item or payload) if item or part not in ordered]
     parts: list[Part] = []

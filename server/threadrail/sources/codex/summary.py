@@ -6,13 +6,11 @@ from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from threadrail.sources.codex.records import CALLS, HEAD, OUTPUTS, Base, prompt_in, without_editor_context
 from threadrail.sources.transcripts.lines import FileState, backwards, forwards, milliseconds, parse
-from threadrail.sources.transcripts.summaries import SUFFIX, Summary, as_title
+from threadrail.sources.transcripts.summaries import MAX_OPENING_LINES, SUFFIX, Summary, as_title, carried_on
 
-MAX_OPENING_LINES = 300
 UUID_CHARS = 36
 
 
@@ -49,10 +47,7 @@ _FIRST = msgspec.json.Decoder(_First)
 
 
 def summarize(path: str, file: BinaryIO, state: FileState, earlier: CodexSummary | None) -> CodexSummary:
-    if earlier and earlier.first_words:
-        summary = replace(earlier, state=state)
-    else:
-        summary = _from_opening(path, file, state)
+    summary = carried_on(earlier, state) or _from_opening(path, file, state)
     if summary.key:
         _add_ending(summary, file)
     return summary

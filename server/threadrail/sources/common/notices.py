@@ -25,6 +25,10 @@ def unknown(title: str, data: bytes | msgspec.Raw | None) -> Notice:
     return Notice("unknown", title, text)
 
 
+def unreadable_record(data: bytes | None) -> Notice:
+    return unknown("A record that Threadrail cannot read", data)
+
+
 def cut_off() -> Notice:
     return Notice("cut", "The answer was cut off at the model’s limit")
 

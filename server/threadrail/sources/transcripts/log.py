@@ -13,7 +13,7 @@ import msgspec
 from threadrail.domain.errors import Refusal, no_such_session
 from threadrail.domain.log import MessageLog, SpanDigest
 from threadrail.domain.model import MAX_MESSAGE_BYTES, Header, Message, ModelChoice, Part, Session, Usage
-from threadrail.sources.common.notices import oversized, unknown
+from threadrail.sources.common.notices import oversized, unreadable_record
 from threadrail.sources.transcripts.lines import BUFFER_BYTES, MAX_LINE_BYTES, OPENING_BYTES, open_binary, read_at
 from threadrail.sources.transcripts.table import Row, unpack
 from threadrail.sources.transcripts.tables import Snapshot
@@ -152,7 +152,7 @@ class TranscriptLog(MessageLog):
         if row.kind == "oversized" or row.size > MAX_MESSAGE_BYTES:
             content = Content([oversized(sum(row.spans[1::2]))])
         elif row.kind == "unknown":
-            content = Content([unknown("A record that Threadrail cannot read", self._lines(row)[0].content)])
+            content = Content([unreadable_record(self._lines(row)[0].content)])
         else:
             content = self._read_content(row, self._lines(row), self._may_go_on(row))
         return Message(

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import BinaryIO, Generic, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from threadrail.sources.transcripts import cache_files
 from threadrail.sources.transcripts.lines import FileState, open_binary
 
 HEAD_BUFFER_BYTES = 32 << 10
+MAX_OPENING_LINES = 300
 MAX_TITLE_CHARS = 100
 SAVE_SECONDS = 60
 SUFFIX = ".jsonl"
@@ -35,6 +37,11 @@ class Summary(Struct, kw_only=True, gc=False):
 
 
 S = TypeVar("S", bound=Summary)
+
+
+def carried_on(earlier: S | None, state: FileState) -> S | None:
+    """Keeps what a grown file's opening has said, once that has reached the first prompt."""
+    return replace(earlier, state=state) if earlier and earlier.first_words else None
 
 
 def as_title(text: str) -> str:
